@@ -1,0 +1,173 @@
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use crate::{
+    Config, Failure, Map, Op, PackName, Remediation, RunKind, Step, Text, Urn, Value, Violation,
+    redact::Redactor,
+};
+
+/// Something that happened in a run. Every view is a function of these.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// A preview or an update begins.
+    Prelude(Prelude),
+    StepStarted(Arc<Step>),
+    /// The step, with its result in `new`. A component's comes when its outputs are registered, if ever.
+    StepDone(Arc<Step>),
+    /// The step, with `new` as it was left. The cause comes as a diagnostic.
+    StepFailed(Arc<Step>),
+    Diagnostic(Diagnostic),
+    Violation(Violation),
+    Remediation(Remediation),
+    /// A preview or an update ends, well or not.
+    Summary(Summary),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Prelude {
+    pub project: Text,
+    pub stack: Text,
+    pub kind: RunKind,
+    pub preview: bool,
+    pub config: Config,
+    /// How many steps to expect, roughly.
+    pub expected: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Summary {
+    pub preview: bool,
+    pub failed: bool,
+    pub duration: Duration,
+    pub changes: BTreeMap<Op, usize>,
+    pub policy_packs: Vec<PackName>,
+}
+
+impl Summary {
+    /// Whether any resource changed, or would. Reading one is not a change.
+    pub fn has_changes(&self) -> bool {
+        let changes = |op: &Op| !matches!(op, Op::Same | Op::Read | Op::Discard | Op::Refresh);
+        self.changes.iter().any(|(op, count)| *count > 0 && changes(op))
+    }
+}
+
+/// Free text from plumb, a program or a provider.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub urn: Option<Urn>,
+    /// With no trailing newline.
+    pub message: String,
+    pub hint: Option<String>,
+    /// A passing status, which the next one about the same resource replaces.
+    pub transient: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Debug,
+    /// Also what a program or a plugin prints to standard output.
+    Info,
+    /// What a program or a plugin prints to standard error.
+    Stderr,
+    Warning,
+    /// Fails the run.
+    Error,
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, message: impl Into<String>) -> Self {
+        Self { severity, urn: None, message: message.into(), hint: None, transient: false }
+    }
+
+    pub fn info(message: impl Into<String>) -> Self {
+        Self::new(Severity::Info, message)
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, message)
+    }
+
+    pub fn about(self, urn: &Urn) -> Self {
+        Self { urn: Some(urn.clone()), ..self }
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+}
+
+impl From<Failure> for Diagnostic {
+    fn from(failure: Failure) -> Self {
+        Self { hint: failure.hint, ..Self::new(Severity::Error, failure.message) }
+    }
+}
+
+/// Receives events, from many threads. It must not keep the engine waiting for long.
+pub trait Sink: Send + Sync {
+    fn event(&self, event: Event);
+}
+
+impl<F: Fn(Event) + Send + Sync> Sink for F {
+    fn event(&self, event: Event) {
+        self(event);
+    }
+}
+
+/// Where every part of a command sends its events. It masks, in free text, each secret it has been shown.
+#[derive(Clone)]
+pub struct Events(Arc<Shared>);
+
+struct Shared {
+    sink: Arc<dyn Sink>,
+    redactor: Redactor,
+    errors: std::sync::atomic::AtomicUsize,
+}
+
+impl Events {
+    pub fn new(sink: Arc<dyn Sink>) -> Self {
+        Self(Arc::new(Shared { sink, redactor: Redactor::default(), errors: 0.into() }))
+    }
+
+    /// Events that nobody sees.
+    pub fn discarded() -> Self {
+        Self::new(Arc::new(drop::<Event>))
+    }
+
+    pub fn emit(&self, mut event: Event) {
+        match &mut event {
+            Event::Diagnostic(diagnostic) => {
+                diagnostic.message = self.mask(&diagnostic.message);
+                diagnostic.hint = diagnostic.hint.as_deref().map(|hint| self.mask(hint));
+                if diagnostic.severity == Severity::Error {
+                    self.0.errors.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
+                }
+            }
+            Event::Violation(violation) => violation.message = self.mask(&violation.message),
+            _ => {}
+        }
+        self.0.sink.event(event);
+    }
+
+    pub fn report(&self, diagnostic: impl Into<Diagnostic>) {
+        self.emit(Event::Diagnostic(diagnostic.into()));
+    }
+
+    /// How many errors have been reported.
+    pub fn errors(&self) -> usize {
+        self.0.errors.load(std::sync::atomic::Ordering::SeqCst)
+    }
+
+    /// Learns the secret and ephemeral parts of a value.
+    pub fn learn(&self, value: &Value) {
+        self.0.redactor.learn(value);
+    }
+
+    pub fn learn_all(&self, values: &Map) {
+        values.values().for_each(|value| self.learn(value));
+    }
+
+    /// The text, with `[secret]` in place of each secret learnt so far.
+    pub fn mask(&self, text: &str) -> String {
+        self.0.redactor.mask(text)
+    }
+}

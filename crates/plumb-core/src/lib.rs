@@ -1,0 +1,37 @@
+//! plumb's vocabulary, and the traits that join its parts. Nothing here does I/O.
+//!
+//! A [`Program`] declares [`Goal`]s to a [`Monitor`]. The engine behind the monitor compares each
+//! with a stored [`Resource`], asks a [`Provider`] to plan and apply, writes [`Change`]s to a
+//! [`Journal`], and tells of each [`Step`] through [`Events`].
+
+mod config;
+mod diff;
+mod event;
+mod failure;
+mod goal;
+mod hooks;
+mod monitor;
+mod package;
+mod path;
+mod plan;
+mod policy;
+mod problem;
+mod provider;
+mod reason;
+mod redact;
+mod selection;
+mod state;
+mod step;
+pub mod text;
+mod urn;
+mod value;
+
+pub use async_trait::async_trait;
+
+pub use self::{
+    config::*, diff::*, event::*, failure::*, goal::*, hooks::*, monitor::*, package::*, path::*, plan::*,
+    policy::*, problem::*, provider::*, reason::*, selection::*, state::*, step::*, urn::*, value::*,
+};
+
+/// Text that is cheap to clone.
+pub type Text = std::sync::Arc<str>;

@@ -1,0 +1,149 @@
+//! Finding known secrets in free text.
+
+use std::{collections::HashSet, ops::Range};
+
+use aho_corasick::AhoCorasick;
+use parking_lot::Mutex;
+
+use crate::{Asset, AssetSource, Text, Value, json};
+
+/// Anything shorter would be masked all over ordinary text, and be given away by where it was.
+const SHORTEST_SECRET: usize = 3;
+/// The same for one line of a longer secret, such as the braces of a JSON key file.
+const SHORTEST_LINE: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Redactor(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    all: HashSet<Text>,
+    unindexed: Vec<Text>,
+    /// Searchers of decreasing size. Merging the smallest keeps a run that learns and masks by turns
+    /// from rebuilding the whole index each time.
+    indexes: Vec<(Vec<Text>, AhoCorasick)>,
+}
+
+impl Redactor {
+    pub(crate) fn learn(&self, value: &Value) {
+        match value {
+            Value::Secret(inner) | Value::Ephemeral(inner) => {
+                let mut known = self.0.lock();
+                inner.any(&mut |part| {
+                    match part {
+                        Value::String(text) => known.add_forms(text),
+                        Value::Number(number) => known.add(&number.to_string()),
+                        Value::Asset(asset)
+                            if let Asset { source: AssetSource::Text(text), .. } = &**asset =>
+                        {
+                            known.add_forms(text);
+                        }
+                        _ => {}
+                    }
+                    false
+                });
+            }
+            Value::List(items) | Value::Set(items) => items.iter().for_each(|item| self.learn(item)),
+            Value::Map(map) => map.values().for_each(|item| self.learn(item)),
+            Value::Output(output) => self.learn(&output.value),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn mask(&self, text: &str) -> String {
+        let mut found = self.0.lock().find(text);
+        found.sort_by_key(|range| range.start);
+        let mut masked = String::with_capacity(text.len());
+        let mut copied = 0;
+        for (index, range) in found.into_iter().enumerate() {
+            if index == 0 || range.start >= copied {
+                masked.push_str(&text[copied..range.start]);
+                masked.push_str(json::MASK);
+            }
+            copied = copied.max(range.end);
+        }
+        masked + &text[copied..]
+    }
+}
+
+impl Known {
+    /// Programs print secrets quoted, trimmed, and a line at a time.
+    fn add_forms(&mut self, text: &str) {
+        if self.all.contains(text) {
+            return;
+        }
+        self.add(text);
+        self.add(text.trim());
+        if let Ok(quoted) = serde_json::to_string(text)
+            && text.len() >= SHORTEST_SECRET
+        {
+            self.add(&quoted[1..quoted.len() - 1]);
+        }
+        text.lines()
+            .map(str::trim)
+            .filter(|line| line.len() >= SHORTEST_LINE)
+            .for_each(|line| self.add(line));
+    }
+
+    fn add(&mut self, text: &str) {
+        let common = text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false");
+        if !common && text.chars().nth(SHORTEST_SECRET - 1).is_some() && !self.all.contains(text) {
+            let text = Text::from(text);
+            self.all.insert(text.clone());
+            self.unindexed.push(text);
+        }
+    }
+
+    fn find(&mut self, text: &str) -> Vec<Range<usize>> {
+        if !self.unindexed.is_empty() {
+            let mut secrets = std::mem::take(&mut self.unindexed);
+            while let Some((older, _)) = self.indexes.pop_if(|(older, _)| older.len() <= 2 * secrets.len()) {
+                secrets.extend(older);
+            }
+            match AhoCorasick::new(secrets.iter().map(|secret| secret.as_bytes())) {
+                Ok(index) => self.indexes.push((secrets, index)),
+                // Too much to index. Masking everything is the safe way to fail.
+                Err(_) => {
+                    self.unindexed = secrets;
+                    return std::iter::once(0..text.len()).collect();
+                }
+            }
+        }
+        self.indexes
+            .iter()
+            .flat_map(|(_, index)| index.find_overlapping_iter(text))
+            .map(|hit| hit.range())
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn knowing(secrets: &[&str]) -> Redactor {
+        let redactor = Redactor::default();
+        for secret in secrets {
+            redactor.learn(&Value::from(*secret).into_secret());
+            redactor.mask("");
+        }
+        redactor
+    }
+
+    #[test]
+    fn overlapping_secrets_leave_nothing_showing() {
+        assert_eq!(knowing(&["abcd", "cdef", "zzz"]).mask("x abcdef zzz y"), "x [secret] [secret] y");
+    }
+
+    #[test]
+    fn short_and_common_words_are_left_alone() {
+        assert_eq!(knowing(&["ab", "true"]).mask("ab is true"), "ab is true");
+    }
+
+    #[test]
+    fn a_secret_is_found_quoted_or_by_the_line() {
+        let redactor = knowing(&["first line\nsecond \"line\""]);
+        assert_eq!(redactor.mask(r#"got "first line\nsecond \"line\"""#), "got \"[secret]\"");
+        assert_eq!(redactor.mask("second \"line\""), "[secret]");
+    }
+}

@@ -1,0 +1,9 @@
+//! What is stored about a stack, and how it changes.
+
+mod fold;
+mod journal;
+mod order;
+mod resource;
+mod snapshot;
+
+pub use self::{fold::*, journal::*, resource::*, snapshot::*};

@@ -1,0 +1,73 @@
+//! Users' text on its way in and out.
+
+use std::borrow::Cow;
+
+use crate::{Result, failure};
+
+/// Decodes a file as an editor saved it: UTF-8, or whatever its byte-order mark says.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        _ => Err(failure!("the text is not valid UTF-8").with_hint("save the file as UTF-8")),
+    }
+}
+
+/// Makes control characters visible, so that text cannot steer a terminal. Newlines and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown.into()
+}
+
+/// Quotes one word for a command that the user can paste into a POSIX shell.
+pub fn shell_quote(word: &str) -> Cow<'_, str> {
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or(word.into())
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= (typed.chars().count() / 3).clamp(1, 4))
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// "1 resource", "2 resources".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_is_not_content() {
+        assert_eq!(decode(b"\xef\xbb\xbfa: 1").unwrap(), "a: 1");
+        assert_eq!(decode(b"\xff\xfea\0").unwrap(), "a");
+        assert!(decode(b"caf\xe9").is_err());
+    }
+
+    #[test]
+    fn escapes_are_shown_not_obeyed() {
+        assert_eq!(printable("a\x1b[2Jb\n"), "a\\u{1b}[2Jb\n");
+    }
+
+    #[test]
+    fn only_near_misses_are_suggested() {
+        assert_eq!(closest("lenght", ["length", "left"]), Some("length"));
+        assert_eq!(closest("zone", ["length", "left"]), None);
+    }
+}
