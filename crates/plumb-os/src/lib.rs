@@ -1,0 +1,5 @@
+//! All that differs between operating systems.
+
+mod process_group;
+
+pub use self::process_group::*;

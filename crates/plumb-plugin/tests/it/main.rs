@@ -1,0 +1,2 @@
+mod downloads;
+mod processes;
