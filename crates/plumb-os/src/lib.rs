@@ -1,5 +1,6 @@
-//! All that differs between operating systems.
+//! What plumb needs from the operating system. No other crate has platform-specific code.
 
-mod process_group;
+mod file;
+mod lock;
 
-pub use self::process_group::*;
+pub use self::{file::*, lock::*};

@@ -16,7 +16,7 @@ pub const OUTPUT_SIGNATURE: &str = "d0e6a833031e9bbcd3f4e8bde6ca49a4";
 const ASSET_SIGNATURE: &str = "c44067f5952c0a294b673a41bacd8c17";
 const ARCHIVE_SIGNATURE: &str = "0def7320c3a5731c473e5ecbe6d01bc7";
 const REFERENCE_SIGNATURE: &str = "5cf8f73096256a8f31e491e813e4eb8e";
-const FLOAT_SIGNATURE: &str = "x";
+const FLOAT_SIGNATURE: &str = "8ad145fe-0d11-4827-bfd7-1abcbf086f5c";
 
 /// The string that stands for an unknown value.
 pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
