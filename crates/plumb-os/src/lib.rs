@@ -2,5 +2,6 @@
 
 mod file;
 mod lock;
+mod process_group;
 
-pub use self::{file::*, lock::*};
+pub use self::{file::*, lock::*, process_group::*};
