@@ -24,7 +24,7 @@ impl Home {
     pub fn log_in(&self, url: &str) -> Result<()> {
         edit(&self.credentials_path(), |credentials| {
             credentials.insert("current".into(), url.into());
-            section(credentials, "accessTokens", |tokens| drop(tokens.entry(url).or_insert(json!(""))));
+            section(credentials, "accessTokens", |tokens| _ = tokens.entry(url).or_insert(json!("")));
         })
     }
 
@@ -94,5 +94,9 @@ fn edit(path: &Path, change: impl FnOnce(&mut Map<String, Value>)) -> Result<()>
     let old = read(path)?;
     let mut new = old.clone();
     change(&mut new);
-    if new == old { Ok(()) } else { file::replace(path, &serde_json::to_vec_pretty(&new)?) }
+    if new != old {
+        file::make_folder_for(path)?;
+        plumb_os::write_private(path, &serde_json::to_vec_pretty(&new)?)?;
+    }
+    Ok(())
 }

@@ -107,7 +107,8 @@ impl Document {
     pub fn save(&mut self) -> Result<()> {
         if self.edited {
             let mark = if self.has_byte_order_mark { BYTE_ORDER_MARK } else { "" };
-            file::replace(&self.path, format!("{mark}{}", self.source.text).as_bytes())?;
+            file::make_folder_for(&self.path)?;
+            plumb_os::write_atomic(&self.path, format!("{mark}{}", self.source.text).as_bytes())?;
             self.edited = false;
         }
         Ok(())

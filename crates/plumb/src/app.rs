@@ -1,0 +1,82 @@
+//! What every command starts from.
+
+use std::path::PathBuf;
+
+use plumb_core::{Context, FailureKind, Result, failure};
+use plumb_project::{Home, Project};
+
+use crate::{
+    arguments::GlobalFlags,
+    terminal::{self, Terminal},
+};
+
+/// The user and their surroundings. Making one reads no file.
+#[derive(Clone, Debug)]
+pub struct App {
+    pub flags: GlobalFlags,
+    pub terminal: Terminal,
+    pub home: Home,
+    /// The working directory, absolute.
+    pub folder: PathBuf,
+}
+
+impl App {
+    pub fn new(flags: GlobalFlags) -> Result<Self> {
+        let terminal = Terminal::new(&flags);
+        if flags.disable_integrity_checking {
+            return Err(failure!(
+                "`--disable-integrity-checking` is not supported: plumb never acts on a broken state"
+            )
+            .with_hint("`plumb stack export` reads any state, and `plumb state repair` mends one")
+            .of_kind(FailureKind::Usage));
+        }
+        flags.without_effect().for_each(|flag| terminal::warn(format!("`{flag}` has no effect in plumb")));
+        let folder = std::env::current_dir().context("cannot find the working directory")?;
+        Ok(Self { flags, terminal, home: home()?, folder })
+    }
+
+    /// The project that the working directory belongs to, if any.
+    pub fn find_project(&self) -> Result<Option<Project>> {
+        Project::find(&self.folder)
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        self.find_project()?.ok_or_else(|| self.no_project())
+    }
+
+    pub fn no_project(&self) -> plumb_core::Failure {
+        if plumb_project::has_terraform_files(&self.folder) {
+            let hint = match self.folder.join("terraform.tfstate").exists() {
+                true => "adopt its state with `plumb stack import --stack dev --file terraform.tfstate`",
+                false => "run `plumb stack init dev`",
+            };
+            return failure!("this Terraform folder has no stack yet")
+                .with_hint(hint)
+                .of_kind(FailureKind::NoStack);
+        }
+        failure!(
+            "no Pulumi.yaml project file found in `{}` or above, and no Terraform files",
+            self.folder.display()
+        )
+        .with_hint("change to a project's folder, or start one with `plumb new`")
+    }
+}
+
+fn home() -> Result<Home> {
+    let path = |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let folder = path("PULUMI_HOME").or_else(|| Some(std::env::home_dir()?.join(".pulumi")));
+    let folder =
+        folder.ok_or_else(|| failure!("cannot find the home folder").with_hint("set `PULUMI_HOME`"))?;
+    let folder = std::path::absolute(folder)?;
+    Ok(Home { credentials_folder: path("PULUMI_CREDENTIALS_PATH").unwrap_or_else(|| folder.clone()), folder })
+}
+
+/// An environment variable, unless it is unset or empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Whether an environment variable is `1` or `true`.
+pub fn switch(name: &str) -> bool {
+    variable(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+}

@@ -1,0 +1,154 @@
+//! Reading the command line as Pulumi's users and tools write it.
+
+use std::path::PathBuf;
+
+use clap::{
+    Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum, builder::BoolishValueParser,
+    error::ErrorKind,
+};
+
+use crate::commands::Command;
+
+/// Deploy Pulumi programs and Terraform configurations
+#[derive(Parser)]
+#[command(name = "plumb", version, max_term_width = 110, args_override_self = true, after_help = EXAMPLES)]
+pub struct Invocation {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub flags: GlobalFlags,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  plumb new typescript    start a project in this folder
+  plumb preview           see what would change, and why
+  plumb up                make the changes";
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Global options")]
+pub struct GlobalFlags {
+    /// Run as if started in this folder
+    #[arg(short = 'C', long, global = true, value_name = "FOLDER")]
+    pub cwd: Option<PathBuf>,
+    /// Never ask a question
+    #[arg(long, global = true)]
+    pub non_interactive: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: Color,
+    /// Print stack names as organization/project/stack
+    #[arg(short = 'Q', long, global = true)]
+    pub fully_qualify_stack_names: bool,
+    /// Say more: a level above 0 shows debug messages
+    #[arg(short, long, global = true, value_name = "LEVEL", num_args = 0..=1, default_missing_value = "1")]
+    pub verbose: Option<u8>,
+
+    /// Messages about plumb itself go to standard error with or without this.
+    #[arg(long, global = true, hide = true)]
+    logtostderr: bool,
+    #[arg(long, global = true, hide = true)]
+    logflow: bool,
+    #[arg(short, long, global = true, hide = true)]
+    emoji: bool,
+    #[arg(long, global = true, hide = true)]
+    tracing: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    otel_traces: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    profiling: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    pub disable_integrity_checking: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Color {
+    Auto,
+    #[value(alias = "raw")]
+    Always,
+    Never,
+}
+
+impl GlobalFlags {
+    /// Those that were given of Pulumi's flags for looking into Pulumi itself.
+    pub fn without_effect(&self) -> impl Iterator<Item = &'static str> {
+        let flags = [
+            ("--logflow", self.logflow),
+            ("--emoji", self.emoji),
+            ("--tracing", self.tracing.is_some()),
+            ("--otel-traces", self.otel_traces.is_some()),
+            ("--profiling", self.profiling.is_some()),
+        ];
+        flags.into_iter().filter_map(|(name, given)| given.then_some(name))
+    }
+}
+
+/// Parses this process's arguments, or prints help or an error and exits.
+pub fn parse() -> Invocation {
+    let matches = adapt(Invocation::command()).try_get_matches();
+    matches.and_then(|mut matches| Invocation::from_arg_matches_mut(&mut matches)).unwrap_or_else(|error| {
+        // Help is clearer without `[=<BOOL>]` after each switch, and must not quote the environment.
+        let is_help = matches!(
+            error.kind(),
+            ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+        );
+        let plain = is_help.then(|| Invocation::command().try_get_matches().err()).flatten();
+        plain.unwrap_or(error).exit()
+    })
+}
+
+fn adapt(command: clap::Command) -> clap::Command {
+    command.mut_args(|arg| with_default_from_environment(with_optional_value(arg))).mut_subcommands(adapt)
+}
+
+/// Lets a switch be written `--switch=false`.
+fn with_optional_value(arg: Arg) -> Arg {
+    if !matches!(arg.get_action(), ArgAction::SetTrue) {
+        return arg;
+    }
+    (arg.action(ArgAction::Set).value_parser(BoolishValueParser::new()).value_name("BOOL"))
+        .num_args(0..=1)
+        .require_equals(true)
+        .default_missing_value("true")
+        .default_value("false")
+}
+
+/// Lets `PULUMI_OPTION_TARGET` stand for `--target`. A list is given as one line of CSV.
+fn with_default_from_environment(arg: Arg) -> Arg {
+    let variable =
+        arg.get_long().map(|long| format!("PULUMI_OPTION_{}", long.to_uppercase().replace('-', "_")));
+    let Some(value) = variable.and_then(|variable| crate::app::variable(&variable)) else { return arg };
+    if !matches!(arg.get_action(), ArgAction::Append) {
+        return arg.default_value(value).required(false);
+    }
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(value.as_bytes());
+    let fields =
+        reader.records().flatten().flat_map(|record| record.iter().map(str::to_owned).collect::<Vec<_>>());
+    arg.default_values(fields).required(false)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_flags_collide() {
+        adapt(Invocation::command()).debug_assert();
+    }
+
+    #[test]
+    fn every_command_shows_an_example() {
+        fn without_example(command: &clap::Command, found: &mut Vec<String>) {
+            let example = command.get_after_help().or(command.get_after_long_help());
+            if !command.has_subcommands() && !example.is_some_and(|text| text.to_string().contains("plumb "))
+            {
+                found.push(command.get_name().to_owned());
+            }
+            command.get_subcommands().filter(|c| !c.is_hide_set()).for_each(|c| without_example(c, found));
+        }
+        let mut found = Vec::new();
+        without_example(&Invocation::command(), &mut found);
+        assert_eq!(found, [""; 0]);
+    }
+}
