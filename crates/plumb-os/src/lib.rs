@@ -3,5 +3,6 @@
 mod file;
 mod lock;
 mod process_group;
+mod shell;
 
-pub use self::{file::*, lock::*, process_group::*};
+pub use self::{file::*, lock::*, process_group::*, shell::*};
