@@ -355,7 +355,9 @@ fn unsupported(kind: &str) -> Failure {
         .with_hint("use `filesystem_mirror`, `network_mirror` or `direct`")
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     match tokio::task::spawn_blocking(work).await {
         Ok(result) => result,
         Err(error) => bail!("the work was abandoned: {error}"),

@@ -6,6 +6,7 @@ mod hashes;
 mod installer;
 mod lock_file;
 mod mirror;
+mod modules;
 mod remote;
 mod services;
 mod signature;
@@ -14,7 +15,9 @@ mod syntax;
 
 pub use semver::Version;
 
-pub use self::{cli_config::*, constraints::*, hashes::fingerprint, installer::*, services::*, source::*};
+pub use self::{
+    cli_config::*, constraints::*, hashes::fingerprint, installer::*, modules::*, services::*, source::*,
+};
 
 /// Where plumb keeps what it can fetch or compute again: `PLUMB_CACHE_DIR`, or `plumb` in the user's cache.
 pub fn cache_folder() -> std::path::PathBuf {

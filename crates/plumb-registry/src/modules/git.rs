@@ -1,0 +1,69 @@
+use std::{path::Path, process::Stdio};
+
+use plumb_core::{Context, Result, bail, failure};
+use url::Url;
+
+/// Checks out the URL's `ref`, or else its default branch, into the empty `folder`.
+pub(super) async fn check_out(source: &Url, folder: &Path) -> Result<()> {
+    let mut reference = "HEAD".to_owned();
+    for (name, value) in source.query_pairs() {
+        match &*name {
+            "ref" if value.starts_with('-') || value.contains(':') => {
+                bail!("`{value}` is not a git reference")
+            }
+            "ref" => reference = value.into_owned(),
+            // Only one commit is fetched in any case.
+            "depth" => {}
+            other => {
+                return Err(failure!("plumb does not support `{other}` in a git source")
+                    .with_hint("give credentials through git's own configuration or an SSH agent"));
+            }
+        }
+    }
+    let mut url = source.clone();
+    url.set_query(None);
+    let git = |arguments| run(folder, &url, arguments);
+    git(vec!["init", "--quiet"]).await?;
+    let commit = match git(vec!["fetch", "--quiet", "--depth=1", "source", &reference]).await {
+        Ok(()) => "FETCH_HEAD",
+        // A server cannot be asked for an abbreviated commit.
+        Err(_) if reference.chars().all(|c| c.is_ascii_hexdigit()) => {
+            git(vec!["fetch", "--quiet", "--tags", "source", "+refs/heads/*:refs/remotes/source/*"]).await?;
+            &reference
+        }
+        Err(failure) => return Err(failure),
+    };
+    git(vec!["checkout", "--quiet", "--detach", commit]).await?;
+    if folder.join(".gitmodules").exists() {
+        git(vec!["submodule", "update", "--quiet", "--init", "--recursive"]).await?;
+    }
+    Ok(fs_err::remove_dir_all(folder.join(".git"))?)
+}
+
+/// The URL may hold a password, so it goes in the environment, after any settings that are there already.
+async fn run(folder: &Path, url: &Url, arguments: Vec<&str>) -> Result<()> {
+    let settings: usize =
+        std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+    let output = tokio::process::Command::new("git")
+        .args(arguments)
+        .current_dir(folder)
+        .env("GIT_CONFIG_COUNT", (settings + 1).to_string())
+        .env(format!("GIT_CONFIG_KEY_{settings}"), "remote.source.url")
+        .env(format!("GIT_CONFIG_VALUE_{settings}"), url.as_str())
+        .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
+        // Inside a git hook, these would point every command at the user's own repository.
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_WORK_TREE")
+        .env_remove("GIT_INDEX_FILE")
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .output()
+        .await
+        .context("cannot run `git`")
+        .hint("install git, or give the module as an archive")?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    bail!("git failed: {}", said.replace(url.as_str(), url.path()).trim())
+}
