@@ -1,0 +1,91 @@
+//! The checks that stand between a decision and the loss of an object.
+
+use plumb_core::{
+    Action, INTERNAL_KEY, Map, Removal, Resource, Result, Slot, Verdict, failure, text::shell_quote,
+};
+
+use crate::{engine::Engine, ledger::Ledger};
+
+/// IDs that providers give to objects that have none.
+const PLACEHOLDER_IDS: [&str; 3] = ["", "none", "missing ID"];
+
+impl Engine {
+    pub fn check_unprotected(&self, old: &Resource, why: Removal) -> Result<()> {
+        if !old.protect || old.condemned || self.settings.ignore_protect {
+            return Ok(());
+        }
+        let verb = if why == Removal::Replaced { "replaced" } else { "deleted" };
+        Err(failure!("`{}` would be {verb}, but it is protected", old.label()).with_hint(format!(
+            "undo the change, or allow it with `plumb state unprotect {}`",
+            shell_quote(old.selector())
+        )))
+    }
+
+    /// Refuses a deletion or a replacement that the preview did not show. One that the preview could not
+    /// rule out, because the resource's inputs or provider were unknown, counts as shown.
+    pub fn check_shown(&self, slot: Slot, old: &Resource, why: Removal) -> Result<()> {
+        let Some(shown) = self.shown() else { return Ok(()) };
+        if old.condemned
+            || !old.custom
+            || old.external
+            || old.urn.is_provider()
+            || slot >= self.prior.resources.len()
+        {
+            return Ok(());
+        }
+        if shown.contains(&slot) {
+            return Ok(());
+        }
+        let verb = if why == Removal::Replaced { "replaced" } else { "deleted" };
+        Err(failure!("`{}` would be {verb}, which the preview did not show", old.label()).with_hint(
+            "the program or its providers behaved differently this time; run the command again for a new preview",
+        ))
+    }
+
+    fn shown(&self) -> Option<&std::collections::HashSet<Slot>> {
+        let plan = self.plan.as_ref()?;
+        Some(self.shown.get_or_init(|| {
+            let open =
+                plan.intents.values().filter(|intent| intent.action == Action::Replace || !intent.certain);
+            open.filter_map(|intent| intent.slot)
+                .chain(plan.deletions.iter().map(|deletion| deletion.slot))
+                .collect()
+        }))
+    }
+
+    /// Asks the front end, which may veto.
+    pub async fn verdict(&self, old: &Resource, why: Removal) -> Result<Verdict> {
+        let mut verdict = Verdict::Delete;
+        for hooks in self.hooks() {
+            if hooks.on_removal(old, why).await? == Verdict::Forget {
+                verdict = Verdict::Forget;
+            }
+        }
+        Ok(verdict)
+    }
+}
+
+impl Ledger {
+    /// A live entry that is the same real object as `old`, where IDs identify objects. Deleting `old`
+    /// would take the object from under it.
+    pub fn other_owner(&self, slot: Slot, old: &Resource) -> Option<std::sync::Arc<Resource>> {
+        let id = old.id.as_ref().filter(|id| !PLACEHOLDER_IDS.contains(&&***id))?;
+        let owns = |other: &Resource| !other.condemned && !other.pending_replacement && !other.external;
+        let mut others =
+            self.with_id(id).filter(|(other, _)| *other != slot && !self.going.contains_key(other));
+        others
+            .find(|(_, other)| owns(other) && other.ty() == old.ty() && self.same_account(old, other))
+            .map(|(_, other)| other)
+    }
+
+    /// Whether two resources have one provider, or two that differ only in version.
+    fn same_account(&self, a: &Resource, b: &Resource) -> bool {
+        let settings = |resource: &Resource| {
+            let provider = self.provider(resource.provider.as_ref()?)?;
+            let settings =
+                provider.inputs.iter().filter(|(key, _)| !["version", INTERNAL_KEY].contains(&&***key));
+            Some(settings.map(|(key, value)| (key.clone(), value.clone())).collect::<Map>())
+        };
+        a.provider == b.provider || settings(a).zip(settings(b)).is_some_and(|(a, b)| a.same_as(&b))
+    }
+}

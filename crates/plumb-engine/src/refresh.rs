@@ -1,0 +1,203 @@
+//! Bringing stored entries up to date with their providers.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use plumb_core::{
+    Change, Diagnostic, Diff, Event, Failure, Op, PendingKind, Provider, ReadRequest, Reason, Resource,
+    Result, Role, RunKind, Slot, Step, Subject, text::count,
+};
+
+use crate::{engine::Engine, recover::INTERRUPTED};
+
+/// A refresh that drops over half of a stack of at least this many objects is called out.
+const NOTABLE_LOSS: usize = 3;
+
+/// Whether there is a real object behind an entry, which a provider can be asked about.
+pub(crate) fn has_object(resource: &Resource) -> bool {
+    resource.custom
+        && !resource.urn.is_provider()
+        && !resource.pending_replacement
+        && resource.role() != Role::Data
+}
+
+impl Engine {
+    /// Whether each entry is read when it is first needed, with no step of its own.
+    pub fn refreshes_lazily(&self) -> bool {
+        self.conventions.refreshes
+            && self.settings.refresh != Some(false)
+            && self.run.kind != RunKind::Refresh
+    }
+
+    /// Refreshes every selected entry that this run has not read yet.
+    pub async fn refresh_all(self: &Arc<Self>) {
+        let entries = self.ledger.lock().fold().ordered();
+        let objects = entries.iter().filter(|(_, resource)| has_object(resource)).count();
+        let selected = self.select_stored(&entries);
+        let refreshes =
+            stream::iter(entries.clone().into_iter().zip(selected).filter(|(_, selected)| *selected))
+                .map(|((slot, old), _)| {
+                    let engine = self.clone();
+                    self.tasks.spawn(async move {
+                        if let Err(failure) = engine.refresh(slot).await {
+                            engine.report(Some(&old.urn), failure);
+                        }
+                    })
+                })
+                .buffer_unordered(self.run.parallel.saturating_mul(2));
+        refreshes.count().await;
+
+        let ledger = self.ledger.lock();
+        let gone = entries.iter().filter(|(slot, _)| ledger.get(*slot).is_none()).count();
+        if objects >= NOTABLE_LOSS && gone * 2 > objects {
+            let message =
+                format!("the refresh did not find {gone} of the stack's {}", count(objects, "object"));
+            self.events.report(Diagnostic::warning(message).with_hint(
+                "check the account and region; `plumb stack history` lists earlier states, and \
+                 `plumb stack export --version N` gives one back",
+            ));
+        }
+    }
+
+    /// Reads one entry, as a step of its own.
+    pub async fn refresh(&self, slot: Slot) -> Result<()> {
+        let old = {
+            let ledger = self.ledger.lock();
+            ledger.get(slot).filter(|_| !ledger.current.contains(&slot))
+        };
+        let Some(old) = old else { return Ok(()) };
+        self.check_running()?;
+        let mut step = Step::new(Op::Refresh, old.urn.clone(), Some(old.clone()), Some(old.clone()));
+        step.reason = Some(Reason::Refreshed);
+        step.quiet = old.role() == Role::Data;
+        let step = self.announce(step);
+        let (before, new) = if has_object(&old) {
+            let read = async {
+                let provider = self.provider_of(&old).await?;
+                let upgraded = self.upgraded(&*provider, &old, &old.urn).await?;
+                Ok((upgraded.clone(), self.read_stored(slot, &*provider, &upgraded).await?))
+            };
+            read.await.inspect_err(|_: &Failure| self.conclude_failed(&step, None))?
+        } else {
+            (old.clone(), Some(old))
+        };
+        self.store_current(slot, new.clone());
+
+        let mut diff =
+            new.as_ref().map(|new| Diff::between(&before.outputs, &new.outputs)).unwrap_or_default();
+        diff.changes.iter_mut().for_each(|change| change.of_inputs = false);
+        let (op, reason) = match &new {
+            None => (Op::Delete, Reason::Gone),
+            Some(_) if !diff.differs => (Op::Same, Reason::Unchanged),
+            Some(_) => {
+                (Op::Update, Reason::Drifted { paths: diff.changes.iter().map(|c| c.path.clone()).collect() })
+            }
+        };
+        let done = Step { op, old: Some(before), new, diff, reason: Some(reason), ..(*step).clone() };
+        if self.run.kind == RunKind::Refresh {
+            self.count(&done);
+        }
+        self.events.emit(Event::StepDone(Arc::new(done)));
+        Ok(())
+    }
+
+    /// The entry in `slot`, fit to be planned against or deleted: upgraded, and read if the run refreshes
+    /// lazily or the object is in doubt. `None` if the object is gone.
+    ///
+    /// `renamed` is `old` as the program now names it.
+    pub async fn current(
+        &self,
+        slot: Slot,
+        provider: &dyn Provider,
+        old: &Arc<Resource>,
+        renamed: &Arc<Resource>,
+    ) -> Result<Option<Arc<Resource>>> {
+        let (is_current, doubted) = {
+            let ledger = self.ledger.lock();
+            (ledger.current.contains(&slot), ledger.doubted.contains_key(&slot))
+        };
+        if !has_object(old) || (is_current && old.ty() == renamed.ty()) {
+            return Ok(Some(renamed.clone()));
+        }
+        let with_state_of = |found: &Resource| {
+            let Resource { id, inputs, outputs, provider_data, init_errors, modified, .. } = found.clone();
+            Arc::new(Resource {
+                id,
+                inputs,
+                outputs,
+                provider_data,
+                init_errors,
+                modified,
+                ..(**renamed).clone()
+            })
+        };
+        let current = match self.plan.as_ref().and_then(|plan| plan.refreshed.get(&slot)) {
+            Some(shown) => shown.as_deref().map(with_state_of),
+            None => {
+                let upgraded = with_state_of(&*self.upgraded(provider, old, &renamed.urn).await?);
+                if doubted || self.refreshes_lazily() {
+                    let read = self.read_stored(slot, provider, &upgraded).await?;
+                    if self.run.preview {
+                        self.found.lock().refreshed.insert(slot, read.clone());
+                    }
+                    read
+                } else {
+                    Some(upgraded)
+                }
+            }
+        };
+        self.store_current(slot, current.clone());
+        Ok(current)
+    }
+
+    async fn upgraded(
+        &self,
+        provider: &dyn Provider,
+        old: &Arc<Resource>,
+        urn: &plumb_core::Urn,
+    ) -> Result<Arc<Resource>> {
+        let upgraded = self.look(provider.upgrade(urn, old)).await?;
+        Ok(upgraded
+            .map_or_else(|| old.clone(), |object| Arc::new(self.absorb(old, object, provider.traits()))))
+    }
+
+    async fn read_stored(
+        &self,
+        slot: Slot,
+        provider: &dyn Provider,
+        old: &Arc<Resource>,
+    ) -> Result<Option<Arc<Resource>>> {
+        let request = ReadRequest {
+            urn: &old.urn,
+            subject: Subject::Stored(old),
+            timeout: old.settings().timeouts.read,
+        };
+        let Some(object) = self.look(provider.read(request)).await? else { return Ok(None) };
+        let traits = provider.traits();
+        let mut new = self.absorb(old, object, traits);
+        if !traits.marks_secrets {
+            new.outputs = new.outputs.marked_like(&old.outputs);
+            self.events.learn_all(&new.outputs);
+        }
+        new.init_errors.retain(|error| error == INTERRUPTED);
+        // Such a provider compares with the stored inputs, and would not notice an update that was half made.
+        if !traits.taints_partial
+            && new.init_errors.is_empty()
+            && self.was_cut_off(slot, PendingKind::Updating)
+        {
+            new.init_errors.push(INTERRUPTED.to_owned());
+        }
+        if new.outputs != old.outputs || new.inputs != old.inputs {
+            new.modified = Some(jiff::Timestamp::now());
+        }
+        Ok(Some(Arc::new(new)))
+    }
+
+    fn store_current(&self, slot: Slot, current: Option<Arc<Resource>>) {
+        let mut ledger = self.ledger.lock();
+        ledger.current.insert(slot);
+        let settled = ledger.doubted.remove(&slot).into_iter().flatten().map(|id| Change::End { id });
+        let entry = current.map_or(Change::Remove { slot }, |resource| Change::Put { slot, resource });
+        ledger.commit(settled.chain([entry]).collect());
+    }
+}

@@ -1,0 +1,198 @@
+//! Carrying out a list of disposals, each as soon as those that it waits for are done.
+
+use std::{collections::HashMap, sync::Arc};
+
+use plumb_core::{
+    Change, Deletion, Diagnostic, Moment, Op, Operation, Removal, Resource, Result, Role, Step, Urn, Verb,
+    Verdict,
+};
+
+use super::{Disposal, order::Node};
+use crate::{
+    engine::Engine,
+    ledger::{Latch, Ledger},
+    operate::{Call, Effect},
+    refresh::has_object,
+};
+
+/// A disposal, and its part in `deletedWith`.
+struct Job {
+    disposal: Disposal,
+    /// Whether another's deletion takes this object with it.
+    rides: bool,
+    /// Those that go with this one. They stay in the state until it has really gone.
+    riders: Vec<Disposal>,
+}
+
+impl Engine {
+    /// Starts a task for each node, and gives each node's latch. A node that waits for one that failed
+    /// is not attempted, so all that a surviving object needs survives too.
+    pub(super) fn tear_down(self: &Arc<Self>, disposals: Vec<Disposal>, waits: Vec<Vec<Node>>) -> Vec<Latch> {
+        let own = disposals.iter().map(|disposal| disposal.done.clone());
+        let latches: Vec<Latch> =
+            own.chain(std::iter::repeat_with(Latch::default)).take(waits.len()).collect();
+        let mut jobs = jobs(disposals).into_iter();
+        for (done, waits) in latches.iter().cloned().zip(waits) {
+            let waits: Vec<Latch> = waits.into_iter().map(|node| latches[node].clone()).collect();
+            let (engine, job) = (self.clone(), jobs.next());
+            self.tasks.spawn(async move {
+                let mut ready = true;
+                for wait in waits {
+                    ready &= wait.wait().await;
+                }
+                if let Some(job) = job.filter(|_| ready) {
+                    let result = Box::pin(engine.dispose(&job)).await;
+                    ready = result
+                        .map_err(|failure| engine.fail(Some(&job.disposal.resource.urn), failure))
+                        .is_ok();
+                }
+                let _ = done.set(ready);
+            });
+        }
+        latches
+    }
+
+    async fn dispose(&self, job: &Job) -> Result<()> {
+        let Disposal { slot, why, .. } = job.disposal;
+        self.check_running()?;
+        let Some(old) = self.ledger.lock().get(slot) else { return Ok(()) };
+        // A provider stays until nothing uses it, which only the end of the sweep can tell.
+        if job.rides || old.urn.is_provider() {
+            return Ok(());
+        }
+        let forget = self.verdict(&old, why).await? == Verdict::Forget;
+        if !has_object(&old) || old.external || old.retain_on_delete || forget {
+            let old =
+                if forget { Arc::new(Resource { retain_on_delete: true, ..(*old).clone() }) } else { old };
+            return self.let_go(&job.disposal, &old).await;
+        }
+        let provider = self.provider_of(&old).await?;
+        let Some(old) = self.current(slot, &*provider, &old, &old).await? else {
+            self.note_deletion(&job.disposal);
+            return self.let_riders_go(job).await;
+        };
+        let owner = self.ledger.lock().other_owner(slot, &old).filter(|_| provider.traits().ids_identify);
+        if let Some(owner) = owner {
+            let id = old.id.as_deref().unwrap_or_default();
+            let message = format!(
+                "the object `{id}` was not deleted, because `{}` now owns it; only the old entry `{}` was dropped",
+                owner.urn, old.urn
+            );
+            self.events.report(Diagnostic::warning(message).about(&old.urn));
+            self.let_go(&job.disposal, &old).await?;
+            return self.delete_riders(job).await;
+        }
+        self.note_deletion(&job.disposal);
+        let operation = Operation::Delete { old: &old, timeout: old.settings().timeouts.delete };
+        let call = Call { provider: &*provider, operation, step: step_of(&job.disposal, &old), seed: None };
+        self.operate(call, |ledger, effect| match effect {
+            Effect::Exists(left) => vec![Change::Put { slot, resource: left.clone() }],
+            Effect::Deleted => {
+                job.riders.iter().chain([&job.disposal]).flat_map(|gone| removal(ledger, gone)).collect()
+            }
+        })
+        .await?;
+        for rider in &job.riders {
+            self.note_deletion(rider);
+            self.pass(step_of(rider, &rider.resource));
+        }
+        Ok(())
+    }
+
+    async fn let_riders_go(&self, job: &Job) -> Result<()> {
+        for rider in &job.riders {
+            self.let_go(rider, &rider.resource).await?;
+        }
+        Ok(())
+    }
+
+    /// The object that they were to go with is staying, so each needs a deletion of its own.
+    async fn delete_riders(&self, job: &Job) -> Result<()> {
+        for rider in job.riders.iter().rev() {
+            Box::pin(self.dispose(&Job { disposal: rider.clone(), rides: false, riders: Vec::new() }))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Drops an entry with no call to a provider.
+    pub(super) async fn let_go(&self, disposal: &Disposal, old: &Arc<Resource>) -> Result<()> {
+        let moment = Moment { verb: Verb::Delete, old: Some(old), new: None, preview: self.run.preview };
+        let hooks = if old.custom { Vec::new() } else { self.hooks() };
+        for hooks in &hooks {
+            hooks.before(moment).await?;
+        }
+        self.note_deletion(disposal);
+        {
+            let mut ledger = self.ledger.lock();
+            let changes = removal(&mut ledger, disposal);
+            ledger.commit(changes);
+        }
+        self.pass(step_of(disposal, old));
+        for hooks in &hooks {
+            hooks.after(moment).await?;
+        }
+        Ok(())
+    }
+
+    fn note_deletion(&self, disposal: &Disposal) {
+        if self.run.preview && disposal.slot < self.prior.resources.len() {
+            let deletion = Deletion { slot: disposal.slot, urn: disposal.resource.urn.clone() };
+            // The old half of a replacement is in the plan as that replacement.
+            if disposal.why == Removal::Undeclared || self.prior.resources[disposal.slot].condemned {
+                self.found.lock().deletions.push(deletion);
+            }
+        }
+    }
+}
+
+fn removal(ledger: &mut Ledger, disposal: &Disposal) -> Vec<Change> {
+    let slot = disposal.slot;
+    let change = match ledger.get(slot).filter(|_| disposal.why == Removal::Replaced) {
+        Some(old) => {
+            Change::Put { slot, resource: Arc::new(Resource { pending_replacement: true, ..(*old).clone() }) }
+        }
+        None => Change::Remove { slot },
+    };
+    ledger.doubted.remove(&slot).into_iter().flatten().map(|id| Change::End { id }).chain([change]).collect()
+}
+
+fn step_of(disposal: &Disposal, old: &Arc<Resource>) -> Step {
+    let op = match (disposal.why, old.external) {
+        (Removal::Undeclared, _) if old.pending_replacement => Op::RemovePendingReplace,
+        (Removal::Undeclared, false) => Op::Delete,
+        (Removal::Undeclared, true) => Op::Discard,
+        (_, false) => Op::DeleteReplaced,
+        (_, true) => Op::DiscardReplaced,
+    };
+    Step {
+        reason: Some(disposal.reason.clone()),
+        quiet: old.role() == Role::Data,
+        ..Step::new(op, old.urn.clone(), Some(old.clone()), None)
+    }
+}
+
+fn jobs(disposals: Vec<Disposal>) -> Vec<Job> {
+    let mut jobs: Vec<Job> = Vec::with_capacity(disposals.len());
+    // For each entry so far that really goes, the job whose deletion takes it.
+    let mut carriers: HashMap<(Urn, bool), usize> = HashMap::new();
+    for disposal in disposals {
+        let resource = disposal.resource.clone();
+        let goes = has_object(&resource) && !resource.external && !resource.retain_on_delete;
+        // A live object is not inside one that was replaced before it.
+        let hosts = resource
+            .settings()
+            .deleted_with
+            .iter()
+            .flat_map(|urn| [(urn.clone(), resource.condemned), (urn.clone(), false)]);
+        let carrier = hosts.into_iter().find_map(|host| carriers.get(&host).copied()).filter(|_| goes);
+        if let Some(carrier) = carrier {
+            jobs[carrier].riders.push(disposal.clone());
+        }
+        if goes {
+            carriers.insert((resource.urn.clone(), resource.condemned), carrier.unwrap_or(jobs.len()));
+        }
+        jobs.push(Job { disposal, rides: carrier.is_some(), riders: Vec::new() });
+    }
+    jobs
+}
