@@ -1,0 +1,131 @@
+//! Choosing what to compare for a step.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use plumb_core::{Map, Op, PropertyPath, Resource, Segment, Step, Value};
+
+use super::{Differ, Row, Sign, is_bookkeeping};
+use crate::Detail;
+
+/// What a step changes. For a creation or a deletion, that is every input.
+pub(crate) fn step_rows(step: &Step, detail: Detail) -> Vec<Row> {
+    let mut differ = Differ::for_step(step, detail);
+    match (step.op, step.old.as_deref(), step.new.as_deref()) {
+        (Op::Same | Op::Read | Op::Refresh | Op::Discard, ..) | (_, None, None) => {}
+        (_, Some(old), Some(new)) => differ.compare_resources(step, old, new),
+        (_, None, Some(new)) => differ.list(Sign::Add, &new.inputs),
+        (_, Some(old), None) => differ.list(Sign::Remove, &old.inputs),
+    }
+    differ.rows
+}
+
+/// What a refresh found.
+pub(crate) fn drift_rows(found: &Step, detail: Detail) -> Vec<Row> {
+    let mut differ = Differ::for_step(found, detail);
+    if let (Some(old), Some(new)) = (&found.old, &found.new) {
+        differ.compare_maps(&PropertyPath::default(), &old.outputs, &new.outputs);
+        if differ.rows.is_empty() {
+            differ.compare_maps(&PropertyPath::default(), &old.inputs, &new.inputs);
+        }
+    }
+    differ.rows
+}
+
+impl Differ {
+    fn for_step(step: &Step, detail: Detail) -> Self {
+        // Members move when lists are lined up, so an index stands for any.
+        let widened = |path: &PropertyPath| {
+            let any = |segment: &Segment| {
+                if matches!(segment, Segment::Index(_)) { Segment::Any } else { segment.clone() }
+            };
+            PropertyPath(path.0.iter().map(any).collect())
+        };
+        Self {
+            forcing: step.diff.replacing_paths().map(widened).unique().collect(),
+            hidden: step
+                .resource()
+                .map(|resource| resource.settings().hide_diffs.clone())
+                .unwrap_or_default(),
+            ..Self::new(detail)
+        }
+    }
+
+    fn compare_resources(&mut self, step: &Step, old: &Resource, new: &Resource) {
+        let root = PropertyPath::default();
+        // A Terraform provider plans the whole object, and that plan is what will happen.
+        if new.address().is_some() && !new.outputs.is_empty() {
+            self.compare_maps(&root, &old.outputs.marked_like(&new.outputs), &new.outputs);
+            if !self.rows.is_empty() {
+                return;
+            }
+        }
+        let places = places(step);
+        if places.is_empty() {
+            self.compare_maps(&root, &old.inputs, &new.inputs);
+        }
+        // A provider may echo a secret input unmarked.
+        let old_outputs = old.outputs.marked_like(&old.inputs);
+        for (place, of_inputs) in places {
+            self.compare_place(&place, of_inputs, [&old.inputs, &old_outputs, &new.inputs, &new.outputs]);
+        }
+    }
+
+    /// Compares inputs where they tell the story, since outputs are padded with defaults and may be hashed.
+    fn compare_place(&mut self, place: &PropertyPath, of_inputs: bool, sides: [&Map; 4]) {
+        let [old_input, old_output, new_input, new_output] = sides.map(|side| place.get(side));
+        let drifted_scalar = !of_inputs && matches!(old_output, Some(Value::Number(_) | Value::Bool(_)));
+        let wanted = new_input.as_ref().or(new_output.as_ref());
+        let readings = [
+            drifted_scalar.then_some((old_output.as_ref(), new_input.as_ref())),
+            Some((old_input.as_ref(), new_input.as_ref())),
+            (!of_inputs || old_input.is_none()).then_some((old_output.as_ref(), wanted)),
+        ];
+        let count = self.rows.len();
+        for (old, new) in readings.into_iter().flatten() {
+            self.compare(place, old, new);
+            if self.rows.len() > count {
+                return;
+            }
+        }
+        match wanted {
+            // A log holds no secret, so two different ones look alike.
+            Some(secret @ Value::Secret(_)) => self.replaced(place, secret, secret),
+            Some(value) if value.contains_secret() => self.remark(place, "a secret in it changed"),
+            _ => self.remark(place, "its provider reports a change"),
+        }
+    }
+}
+
+/// The places that the provider names, each cut at its first list or secret, and whether inputs are compared.
+fn places(step: &Step) -> BTreeMap<PropertyPath, bool> {
+    let is_secret = |place: &PropertyPath| {
+        let sides =
+            step.old.iter().chain(&step.new).flat_map(|resource| [&resource.inputs, &resource.outputs]);
+        sides.filter_map(|side| place.get(side)).any(|value| value.is_secret())
+    };
+    let mut places = BTreeMap::new();
+    for change in &step.diff.changes {
+        let mut place = PropertyPath::default();
+        for segment in change.path.0.iter().take_while(|segment| matches!(segment, Segment::Key(_))) {
+            place.0.push(segment.clone());
+            if is_secret(&place) {
+                break;
+            }
+        }
+        *places.entry(place).or_insert(true) &= change.of_inputs && step.diff.detailed;
+    }
+    if places.is_empty() {
+        places.extend(step.diff.listed_keys.iter().map(|key| (PropertyPath::key(key.clone()), false)));
+    }
+    let mut outer: Option<PropertyPath> = None;
+    places.retain(|place, _| {
+        let ours = place.0.iter().any(|segment| matches!(segment, Segment::Key(key) if is_bookkeeping(key)));
+        let keep = !place.0.is_empty() && !ours && !outer.as_ref().is_some_and(|outer| outer.contains(place));
+        if keep {
+            outer = Some(place.clone());
+        }
+        keep
+    });
+    places
+}
