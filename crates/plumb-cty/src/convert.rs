@@ -10,7 +10,7 @@ use crate::{
 
 /// Converts a value to a type, as the language does for an argument or a variable. Marks stay.
 pub fn convert(value: &Value, to: &Type) -> Result<Value, Mismatch> {
-    if to.is_dynamic() || value.ty() == to {
+    if needs_no_change(value.ty(), to) {
         return Ok(value.clone());
     }
     let converted = check(value.ty(), to).and_then(|()| convert_checked(value, to));
@@ -21,6 +21,15 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Mismatch> {
         steps.truncate((0..steps.len()).find(marked).unwrap_or(steps.len()));
         mismatch
     })
+}
+
+fn needs_no_change(from: &Type, to: &Type) -> bool {
+    match (from, to) {
+        (Type::List(from), Type::List(to))
+        | (Type::Set(from), Type::Set(to))
+        | (Type::Map(from), Type::Map(to)) => needs_no_change(from, to),
+        _ => to.is_dynamic() || from == to,
+    }
 }
 
 /// Whether some value of one type converts to another.
@@ -103,7 +112,7 @@ fn mixed_elements() -> Mismatch {
 
 /// The types are known to fit, so that each level is checked once.
 fn convert_checked(value: &Value, to: &Type) -> Result<Value, Mismatch> {
-    if to.is_dynamic() || value.ty() == to {
+    if needs_no_change(value.ty(), to) {
         return Ok(value.clone());
     }
     let converted = match (value.data(), to) {
