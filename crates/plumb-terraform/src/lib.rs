@@ -1,0 +1,23 @@
+//! Drives stock Terraform providers behind the engine's [`plumb_core::Provider`] trait.
+//!
+//! | module | job |
+//! |---|---|
+//! | `wire` | one provider process, and its schemas as they come over gRPC |
+//! | `plugin` | one provider program: its cached schemas and its idle processes |
+//! | `change` | the host's share of planning, with no I/O |
+//! | `session` | one object's life on a configured process, in typed values |
+//! | `dialect`, `native`, `bridged` | how programs name types and properties, and how objects are stored |
+//! | `adapter`, `host` | the engine's traits |
+
+mod adapter;
+mod bridged;
+mod change;
+mod dialect;
+mod host;
+mod lease;
+mod native;
+mod plugin;
+mod session;
+mod wire;
+
+pub use self::{bridged::BRIDGE_PLUGIN, host::Terraform};
