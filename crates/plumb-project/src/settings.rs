@@ -156,20 +156,11 @@ impl StackSettings {
 }
 
 /// A whole setting is text unless it is a list or a map, however the file spells it.
-pub(crate) fn as_setting(value: Value) -> Value {
+pub fn as_setting(value: Value) -> Value {
     match value {
         Value::Null | Value::Bool(_) | Value::Number(_) => Config::reveal_text(&value).into(),
         other => other,
     }
-}
-
-/// What the text typed for a place inside a setting stands for: `true`, `false` and whole numbers
-/// are taken as such, unless a leading zero would be lost.
-pub fn infer_value(typed: &str) -> Value {
-    let is_padded = typed.len() > 1 && typed.starts_with('0');
-    let number = typed.parse::<i64>().map(Value::from).or_else(|_| typed.parse::<u64>().map(Value::from));
-    let number = number.ok().filter(|_| !is_padded);
-    number.or_else(|| typed.parse::<bool>().ok().map(Value::from)).unwrap_or_else(|| typed.into())
 }
 
 fn find_secrets(stored: &Value, path: &mut Vec<Segment>, found: &mut Vec<(Vec<Segment>, String)>) {

@@ -3,6 +3,7 @@
 mod app;
 mod arguments;
 mod commands;
+mod session;
 mod terminal;
 
 use std::process::ExitCode;

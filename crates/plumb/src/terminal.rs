@@ -70,6 +70,32 @@ impl Terminal {
     }
 }
 
+/// Whether to print JSON, in both of Pulumi's spellings.
+#[derive(clap::Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(short, long)]
+    json: bool,
+    #[arg(long, hide = true, value_parser = ["default", "json"])]
+    output: Option<String>,
+}
+
+impl Format {
+    pub fn is_json(&self) -> bool {
+        self.json || self.output.as_deref() == Some("json")
+    }
+}
+
+/// A time as Pulumi's JSON has it. Its Python SDK needs the fraction.
+pub fn json_time(time: jiff::Timestamp) -> String {
+    format!("{time:.3}")
+}
+
+/// A time for a person to read, in their zone.
+pub fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+}
+
 /// Asks for a line of text. Check first that there is a person to ask.
 pub fn ask(prompt: &str) -> Result<String> {
     Ok(dialoguer::Input::new().with_prompt(text::printable(prompt)).interact_text()?)

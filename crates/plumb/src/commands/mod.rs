@@ -1,8 +1,16 @@
 //! One module per command.
 
+mod about;
+mod cancel;
 mod completion;
+mod config;
 mod hosted;
+mod login;
+mod new;
+mod stack;
+mod state;
 mod version;
+mod whoami;
 
 use plumb_core::Result;
 
@@ -10,6 +18,16 @@ use crate::app::App;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    New(new::Arguments),
+    Stack(stack::Arguments),
+    Config(config::Arguments),
+    #[command(subcommand)]
+    State(state::Command),
+    Cancel(cancel::Arguments),
+    Login(login::Login),
+    Logout(login::Logout),
+    Whoami(whoami::Arguments),
+    About(about::Arguments),
     Version(version::Arguments),
     #[command(alias = "gen-completion")]
     Completion(completion::Arguments),
@@ -20,6 +38,15 @@ pub enum Command {
 impl Command {
     pub async fn run(self, app: &App) -> Result<()> {
         match self {
+            Self::New(arguments) => arguments.run(app).await,
+            Self::Stack(arguments) => arguments.run(app).await,
+            Self::Config(arguments) => arguments.run(app).await,
+            Self::State(command) => command.run(app).await,
+            Self::Cancel(arguments) => arguments.run(app).await,
+            Self::Login(arguments) => arguments.run(app).await,
+            Self::Logout(arguments) => arguments.run(app),
+            Self::Whoami(arguments) => arguments.run(app).await,
+            Self::About(arguments) => arguments.run(app).await,
             Self::Version(arguments) => arguments.run(),
             Self::Completion(arguments) => arguments.run(),
             Self::Refused(command) => command.run(),

@@ -85,6 +85,23 @@ impl Sandbox {
         self.set("PATH", std::env::join_paths(folders).unwrap());
     }
 
+    /// Makes the project's `.venv` a shared environment that has the SDK, and gives its interpreter.
+    pub fn link_python(&self) -> Option<PathBuf> {
+        self.link(&plumb_testkit::python_environment(&[plumb_testkit::PYTHON_SDK])?, &self.path(".venv"));
+        Some(self.path(".venv/bin/python"))
+    }
+
+    /// Makes the project's `node_modules` a shared folder that has the SDK and TypeScript.
+    pub fn link_node_modules(&self) -> Option<()> {
+        let packages = [plumb_testkit::NODE_SDK, "typescript@5.9.3", "@types/node@20"];
+        self.link(&plumb_testkit::node_modules(&packages)?, &self.path("node_modules"));
+        Some(())
+    }
+
+    pub fn link(&self, target: &Path, link: &Path) {
+        plumb_testkit::run(self.program("ln").arg("-s").args([target, link])).unwrap();
+    }
+
     /// Any program, set up to run in the project folder, blind to the user's own Pulumi settings.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());

@@ -1,0 +1,75 @@
+use std::path::PathBuf;
+
+use plumb_core::{Context, Failure, Result, failure, text};
+use plumb_state::{Deployment, SecretsProvider, Stack};
+
+use super::Chosen;
+use crate::{app::App, session, terminal};
+
+/// Replace the stack's state with an exported one
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  plumb stack import --file state.json")]
+pub struct Arguments {
+    #[command(flatten)]
+    stack: Chosen,
+    /// Read a file, in place of standard input
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// Import a state that is inconsistent or is another stack's
+    #[arg(short, long)]
+    force: bool,
+}
+
+impl Arguments {
+    pub async fn run(self, app: &App) -> Result<()> {
+        let bytes = session::read_input(self.file.as_deref())?;
+        let origin =
+            self.file.as_ref().map_or("standard input".into(), |path| format!("`{}`", path.display()));
+        let deployment = Deployment::parse(&bytes).with_context(|| format!("cannot import {origin}"))?;
+        let (workspace, mut stack) = self.stack.open(app).await?;
+        self.check(&deployment, &stack)?;
+        let count = text::count(deployment.entries().len(), "resource");
+        let pending = deployment.masked()?.pending.len();
+        if self.force {
+            stack = session::open_backend_unchecked(app, &workspace.url).await?.handle(stack.name());
+        }
+        session::with_lock(&stack, async |lock| {
+            lock.import(deployment).await?;
+            Ok(session::edit_record("stack import"))
+        })
+        .await?;
+        if pending > 0 {
+            terminal::warn(format!(
+                "the state lists {}; settle that with `plumb refresh`",
+                text::count(pending, "unfinished operation")
+            ));
+        }
+        terminal::note(format!("Imported {count} into `{}`", workspace.shown(stack.name())));
+        Ok(())
+    }
+
+    fn check(&self, deployment: &Deployment, stack: &Stack) -> Result<()> {
+        if let Some(SecretsProvider::Other { kind, .. }) = deployment.secrets_provider()
+            && deployment.has_ciphertext()
+        {
+            return Err(failure!(
+                "the state's secrets are encrypted by the `{kind}` provider, which plumb cannot use"
+            )
+            .with_hint("export it again with `pulumi stack export --show-secrets`"));
+        }
+        let name = stack.name().stack();
+        let foreign = deployment.entries().iter().find(|entry| entry.urn.stack() != name);
+        let foreign =
+            foreign.map(|entry| failure!("`{}` is from a different stack than `{name}`", entry.urn));
+        let faults: Vec<Failure> = foreign.into_iter().chain(deployment.verify().err()).collect();
+        match faults.first() {
+            Some(fault) if !self.force => {
+                Err(fault.clone().with_hint("pass `--force` to import it all the same"))
+            }
+            _ => {
+                faults.into_iter().for_each(terminal::warn);
+                Ok(())
+            }
+        }
+    }
+}

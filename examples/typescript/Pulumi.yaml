@@ -1,0 +1,3 @@
+name: hello-typescript
+description: Writes a greeting and keeps a secret, with no cloud account
+runtime: nodejs
