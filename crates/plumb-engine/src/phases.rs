@@ -95,7 +95,10 @@ impl Engine {
                 return;
             }
         }
-        self.schedule_early_deletions();
+        if let Err(failure) = self.schedule_early_deletions() {
+            self.report(None, failure);
+            return;
+        }
         let complete = match &self.program {
             Some(program) => self.run_program(&**program).await,
             None => true,

@@ -39,7 +39,7 @@ impl Engine {
                 .map(|((slot, old), _)| {
                     let engine = self.clone();
                     self.tasks.spawn(async move {
-                        if let Err(failure) = engine.refresh(slot).await {
+                        if let Err(failure) = engine.refresh(slot, &old).await {
                             engine.report(Some(&old.urn), failure);
                         }
                     })
@@ -59,8 +59,8 @@ impl Engine {
         }
     }
 
-    /// Reads one entry, as a step of its own.
-    pub async fn refresh(&self, slot: Slot) -> Result<()> {
+    /// Reads one entry, as a step of its own, with the provider of `like`.
+    pub async fn refresh(&self, slot: Slot, like: &Resource) -> Result<()> {
         let old = {
             let ledger = self.ledger.lock();
             ledger.get(slot).filter(|_| !ledger.current.contains(&slot))
@@ -73,7 +73,7 @@ impl Engine {
         let step = self.announce(step);
         let (before, new) = if has_object(&old) {
             let read = async {
-                let provider = self.provider_of(&old).await?;
+                let provider = self.provider_of(like).await?;
                 let upgraded = self.upgraded(&*provider, &old, &old.urn).await?;
                 Ok((upgraded.clone(), self.read_stored(slot, &*provider, &upgraded).await?))
             };

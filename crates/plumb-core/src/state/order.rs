@@ -7,6 +7,8 @@ use crate::{Resource, Urn};
 /// How much it matters that one entry follows another. A cycle is broken at its weakest edge.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
+    /// The same as the next for a parent, which may be one that the entry got only when it was renamed.
+    Tidy,
     /// A condemned entry after the condemned twins of what it used, so that it is deleted before them.
     Preferred,
     Dependency,
@@ -73,7 +75,8 @@ fn edges(resources: &[Arc<Resource>]) -> Vec<Vec<(usize, Need)>> {
         let needs = resource.parent.iter().map(|urn| (urn, Need::Parent));
         for (urn, need) in needs.chain(resource.prerequisites().map(|urn| (urn, Need::Dependency))) {
             let wanted = if resource.condemned { usize::MAX } else { 1 };
-            let needs = std::iter::once(need).chain(std::iter::repeat(Need::Preferred));
+            let of_twins = if need == Need::Parent { Need::Tidy } else { Need::Preferred };
+            let needs = std::iter::once(need).chain(std::iter::repeat(of_twins));
             edges.extend(entries_of(urn).iter().copied().zip(needs).take(wanted));
         }
         let provider = resource.provider.as_ref().and_then(|provider| {

@@ -308,12 +308,14 @@ impl Engine {
             }
             return Ok(Settled { answer: Some(new), ..done });
         }
-        match stored {
-            Some((slot, _)) if selected && self.run.kind == RunKind::Refresh => self.refresh(slot).await?,
-            Some((slot, old)) if crate::refresh::has_object(&old) => {
-                self.current(slot, &*self.provider_of(&old).await?, &old, &old).await?;
+        if let Some((slot, old)) = stored {
+            // A block is served by the provider that it names now. The stored one may not be declared yet.
+            let like = if old.placement.is_some() { &declaration.wanted } else { &*old };
+            if selected && self.run.kind == RunKind::Refresh {
+                self.refresh(slot, like).await?;
+            } else if crate::refresh::has_object(&old) {
+                self.current(slot, &*self.provider_of(like).await?, &old, &old).await?;
             }
-            _ => {}
         }
         let mut ledger = self.ledger.lock();
         if declaration.wanted.custom && declaration.slot.and_then(|slot| ledger.get(slot)).is_none() {

@@ -9,7 +9,9 @@ use std::{
     sync::Arc,
 };
 
-use plumb_core::{Action, Failure, Plan, Reason, Removal, Resource, Result, Role, RunKind, Slot, Text};
+use plumb_core::{
+    Action, Failure, Plan, Reason, Removal, Resource, Result, Role, RunKind, Slot, Text, failure,
+};
 
 use super::{
     Disposal,
@@ -21,17 +23,25 @@ use crate::{engine::Engine, ledger::Latch, refresh::has_object};
 pub(crate) struct Schedule(HashMap<Text, Latch>);
 
 impl Engine {
-    pub fn schedule_early_deletions(self: &Arc<Self>) {
+    pub fn schedule_early_deletions(self: &Arc<Self>) -> Result<()> {
         let follows_plan =
             self.conventions.planned_order && !self.run.preview && self.run.kind == RunKind::Update;
-        let Some(plan) = self.plan.as_ref().filter(|_| follows_plan) else { return };
+        let Some(plan) = self.plan.as_ref().filter(|_| follows_plan) else { return Ok(()) };
         let disposals = self.early_disposals(plan);
         let mut order = Order::new(&disposals);
         let changes = self.order_changes(plan, &disposals, &mut order);
+        if let Some(stuck) = order.deadlock().and_then(|node| disposals.get(node)) {
+            let label = stuck.resource.label();
+            return Err(failure!(
+                "`{label}` must be deleted first, by a provider that is now configured from it"
+            )
+            .with_hint("replace it in one run, and change the provider's configuration in the next"));
+        }
         self.ledger.lock().mark_going(&disposals);
         let latches = self.tear_down(disposals, order.finish());
         let gates = changes.into_iter().map(|(block, node)| (block, latches[node].clone()));
         let _ = self.schedule.set(Schedule(gates.collect()));
+        Ok(())
     }
 
     /// Waits for the deletions that must come before a resource is created or updated.

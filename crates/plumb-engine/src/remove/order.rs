@@ -91,17 +91,18 @@ impl Order {
         self.edges.push((node, until, wait));
     }
 
+    /// A node on a cycle that no edge can be given up to break. Only implied edges can make one.
+    pub fn deadlock(&self) -> Option<Node> {
+        let firm: Vec<_> = self.edges.iter().copied().filter(|(_, _, wait)| *wait <= Wait::Always).collect();
+        let cycles = kosaraju_scc(&graph_of(self.nodes, &firm)).into_iter().filter(|nodes| nodes.len() > 1);
+        cycles.flatten().map(NodeIndex::index).min()
+    }
+
     /// For each node, those that it waits for. There is no cycle.
     pub fn finish(mut self) -> Vec<Vec<Node>> {
         let index = NodeIndex::<usize>::new;
-        let graph_of = |edges: &[(Node, Node, Wait)]| {
-            let mut graph = DiGraph::<(), (), usize>::with_capacity(self.nodes, edges.len());
-            (0..self.nodes).for_each(|_| _ = graph.add_node(()));
-            edges.iter().for_each(|(from, to, _)| _ = graph.add_edge(index(*from), index(*to), ()));
-            graph
-        };
         let mut cycle_of = vec![0; self.nodes];
-        for (cycle, nodes) in kosaraju_scc(&graph_of(&self.edges)).into_iter().enumerate() {
+        for (cycle, nodes) in kosaraju_scc(&graph_of(self.nodes, &self.edges)).into_iter().enumerate() {
             nodes.into_iter().for_each(|node| cycle_of[node.index()] = cycle);
         }
         self.edges.sort_by_key(|(_, _, wait)| *wait);
@@ -110,7 +111,7 @@ impl Order {
             .iter()
             .partition(|(from, to, wait)| *wait > Wait::Always && cycle_of[*from] == cycle_of[*to]);
         if !doubtful.is_empty() {
-            let mut graph = graph_of(&kept);
+            let mut graph = graph_of(self.nodes, &kept);
             for edge @ (from, to, _) in doubtful {
                 if !has_path_connecting(&graph, index(to), index(from), None) {
                     graph.add_edge(index(from), index(to), ());
@@ -124,4 +125,11 @@ impl Order {
             .for_each(|(from, to, _)| waits[from].push(to));
         waits
     }
+}
+
+fn graph_of(nodes: usize, edges: &[(Node, Node, Wait)]) -> DiGraph<(), (), usize> {
+    let mut graph = DiGraph::with_capacity(nodes, edges.len());
+    (0..nodes).for_each(|_| _ = graph.add_node(()));
+    graph.extend_with_edges(edges.iter().map(|(from, to, _)| (*from, *to)));
+    graph
 }

@@ -38,9 +38,11 @@ impl Engine {
 
         let reason = if self.run.kind == RunKind::Destroy { Reason::Destroying } else { Reason::LeftProgram };
         let doomed = entries.into_iter().zip(fates).filter(|(_, fate)| *fate == Fate::Doomed);
-        let disposals: Vec<Disposal> = doomed
+        let mut disposals: Vec<Disposal> = doomed
             .map(|((slot, old), _)| Disposal::new(slot, old, Removal::Undeclared, reason.clone()))
             .collect();
+        // These objects depend on each other as they did when the run began.
+        disposals.sort_by_key(|disposal| disposal.slot);
         // Every refusal comes before any deletion.
         let mut refused = false;
         for Disposal { slot, resource, why, .. } in &disposals {

@@ -66,6 +66,10 @@ impl Engine {
                 if forget { Arc::new(Resource { retain_on_delete: true, ..(*old).clone() }) } else { old };
             return self.let_go(&job.disposal, &old).await;
         }
+        // It has just been read, and its old provider may be waiting for the outputs of its replacement.
+        if self.run.preview && why == Removal::Replaced && old.placement.is_some() {
+            return self.let_go(&job.disposal, &old).await;
+        }
         let provider = self.provider_of(&old).await?;
         let Some(old) = self.current(slot, &*provider, &old, &old).await? else {
             self.note_deletion(&job.disposal);
