@@ -1,7 +1,7 @@
 //! Data goes to standard output, talk to standard error, and questions only to a person.
 
 use std::{
-    fmt::Display,
+    fmt::{self, Display},
     io::{self, IsTerminal, Write},
 };
 
@@ -112,8 +112,21 @@ pub fn ask_secret(prompt: &str) -> Result<String> {
 /// Asks for one of `choices`, and gives its position.
 pub fn choose(prompt: &str, choices: &[String]) -> Result<usize> {
     let choices = choices.iter().map(|choice| text::printable(choice));
-    let chosen = dialoguer::Select::new().with_prompt(prompt).items(choices).default(0).interact_opt()?;
+    let chosen = dialoguer::Select::with_theme(&VisibleCursor)
+        .with_prompt(prompt)
+        .items(choices)
+        .default(0)
+        .interact_opt()?;
     chosen.ok_or_else(|| failure!("nothing was chosen").of_kind(FailureKind::Cancelled))
+}
+
+/// A menu hides the cursor while it is drawn, and Ctrl-C would leave it hidden in the user's shell.
+struct VisibleCursor;
+
+impl dialoguer::theme::Theme for VisibleCursor {
+    fn format_select_prompt_item(&self, f: &mut dyn fmt::Write, text: &str, active: bool) -> fmt::Result {
+        write!(f, "{} {text}\x1b[?25h", if active { '>' } else { ' ' })
+    }
 }
 
 /// Prints a line of data. A pipe gets its exact bytes; a terminal is not steered by them.

@@ -46,8 +46,8 @@ impl Arguments {
         })
         .await?;
         terminal::note(
-            "The settings and the state now use the new key. Earlier versions and backups keep the old one: \
-             to delete them, run `plumb stack history prune --keep 1`.",
+            "The settings and the state now use the new key. The old one still opens the state's `.bak` file, \
+             until the next update, and the earlier versions, until `plumb stack history prune --keep 1`.",
         );
         Ok(())
     }

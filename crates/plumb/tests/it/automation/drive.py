@@ -1,10 +1,13 @@
 """Drives whatever is named `pulumi` on PATH through the published Python Automation API."""
 
+import io
 import json
 import os
 import sys
+import tarfile
 import threading
 from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pulumi
@@ -99,6 +102,28 @@ def settings() -> None:
     assert "team" not in stack.list_tags()
     assert stack.workspace.who_am_i().url == os.environ["PULUMI_BACKEND_URL"]
     assert stack.info() is None and stack.outputs() == {}
+
+
+def plugins() -> None:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        entry = tarfile.TarInfo("pulumi-resource-demo")
+        entry.size, entry.mode = 2, 0o755
+        tar.addfile(entry, io.BytesIO(b"#!"))
+
+    class Releases(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(archive.getvalue())
+
+    server = HTTPServer(("127.0.0.1", 0), Releases)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    workspace = auto.LocalWorkspace()
+    for version in ["v1.0.0", "2.0.0"]:
+        workspace.install_plugin_from_server("demo", version, f"http://127.0.0.1:{server.server_port}")
+    workspace.remove_plugin("demo", "<2.0.0")
+    assert [(plugin.name, plugin.version, plugin.size) for plugin in workspace.list_plugins()] == [("demo", "2.0.0", 2)]
 
 
 def errors() -> None:

@@ -42,6 +42,11 @@ fn python_manages_config_and_tags() {
 }
 
 #[test]
+fn python_manages_plugins() {
+    python("plugins");
+}
+
+#[test]
 fn python_tells_errors_apart() {
     python("errors");
 }
