@@ -12,4 +12,11 @@ pub mod secure;
 mod settings;
 mod yaml;
 
-pub use self::{file::shown, home::*, key::*, project::*, settings::*, yaml::Document};
+pub use self::{
+    file::shown,
+    home::*,
+    key::*,
+    project::*,
+    settings::*,
+    yaml::{Cursor, Document},
+};

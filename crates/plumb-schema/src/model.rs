@@ -40,6 +40,8 @@ pub struct Property {
     pub name: String,
     pub ty: Type,
     pub required: bool,
+    /// As an output it is always there. One object type may serve as both input and output.
+    pub guaranteed: bool,
     pub secret: bool,
     /// A change to it replaces the resource, whatever the provider says.
     pub replace_on_changes: bool,

@@ -1,12 +1,17 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::OnceLock};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use plumb_core::{Context, PROVIDER_TYPE_PREFIX, PackageSpec, Parameter, Result, Text, Value, bail};
+use plumb_core::{
+    Context, PROVIDER_TYPE_PREFIX, PackageSpec, Parameter, PropertyPath, Result, Segment, Text, Value, bail,
+};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Function, Members, NamedType, Properties, Resource, stored};
+use crate::{Function, Members, NamedType, Properties, Resource, Shape, TypeKind, stored};
+
+/// Types may hold themselves, so the search for `replaceOnChanges` stops at paths of this length.
+const LONGEST_REPLACING_PATH: usize = 5;
 
 /// One package's schema.
 pub struct Package {
@@ -26,6 +31,8 @@ pub struct Package {
     /// Settings for each language's SDK, such as `nodejs.packageName`.
     pub language: Value,
     module_format: Option<Regex>,
+    text: Text,
+    uses_replace_on_changes: OnceLock<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -98,6 +105,8 @@ impl Package {
             functions: Members::locate(&text, stored.functions),
             types: Members::locate(&text, stored.types),
             language: stored.language,
+            text: text.clone(),
+            uses_replace_on_changes: OnceLock::new(),
         })
     }
 
@@ -111,6 +120,44 @@ impl Package {
             return Ok(Some(&self.provider));
         }
         self.resources.get(token)
+    }
+
+    /// The properties of a type, if it is one of this package's object types.
+    pub fn object_type(&self, kind: &TypeKind) -> Option<&Properties> {
+        let TypeKind::Named(token) = kind else { return None };
+        if let Shape::Object(properties) = &self.types.get(token).ok()??.shape {
+            Some(properties)
+        } else {
+            None
+        }
+    }
+
+    /// The places at which a change replaces the resource, whatever its provider says.
+    pub fn replacing_paths(&self, resource: &Resource) -> Vec<PropertyPath> {
+        let mut found = Vec::new();
+        // Few schemas use it, and looking for it means decoding every type that the resource reaches.
+        if *self.uses_replace_on_changes.get_or_init(|| self.text.contains("\"replaceOnChanges\"")) {
+            self.find_replacing(&resource.outputs, &PropertyPath::default(), &mut found);
+        }
+        found
+    }
+
+    fn find_replacing(&self, properties: &Properties, outer: &PropertyPath, found: &mut Vec<PropertyPath>) {
+        for property in properties.iter() {
+            let mut path = outer.child(Segment::Key(property.name.as_str().into()));
+            if property.replace_on_changes {
+                found.push(path);
+                continue;
+            }
+            let mut kind = &property.ty.kind;
+            while let TypeKind::List(item) | TypeKind::Map(item) = kind {
+                path.0.push(Segment::Any);
+                kind = &item.kind;
+            }
+            if let Some(inner) = self.object_type(kind).filter(|_| path.0.len() < LONGEST_REPLACING_PATH) {
+                self.find_replacing(inner, &path, found);
+            }
+        }
     }
 
     /// The module that a member belongs to, with `/` between its levels. Empty for the root.
@@ -170,7 +217,6 @@ impl Stored<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::TypeKind;
 
     const SCHEMA: &str = r##"{
         "name": "shop", "version": "v1.2.0", "meta": {"moduleFormat": "(.*)(?:/[^/]*)"},

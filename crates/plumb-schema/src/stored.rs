@@ -47,6 +47,7 @@ struct DefaultInfo {
 #[serde(default)]
 struct Languages {
     python: Value,
+    nodejs: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,6 +85,7 @@ impl Spec {
             name,
             ty: self.to_type(),
             required,
+            guaranteed: required,
             secret: self.secret,
             replace_on_changes: self.replace_on_changes,
             docs: Docs { description: self.description, deprecation: self.deprecation_message },
@@ -95,7 +97,15 @@ impl Spec {
     }
 
     fn into_properties(self) -> Properties {
-        properties(self.properties.unwrap_or_default(), &self.required)
+        let mut converted = properties(self.properties.unwrap_or_default(), &self.required);
+        if let Some(listed) = self.language.nodejs.get("requiredOutputs").and_then(Value::as_list) {
+            let listed: HashSet<&str> = listed.iter().filter_map(Value::as_str).collect();
+            converted
+                .0
+                .iter_mut()
+                .for_each(|property| property.guaranteed = listed.contains(&*property.name));
+        }
+        converted
     }
 }
 

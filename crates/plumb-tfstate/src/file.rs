@@ -42,6 +42,11 @@ impl StateFile {
         self.fields.get_str("lineage")
     }
 
+    /// The root module's outputs, each an object with `value`, `type` and perhaps `sensitive`.
+    pub fn outputs(&self) -> Map {
+        self.fields.get("outputs").and_then(Value::as_map).cloned().unwrap_or_default()
+    }
+
     /// Whether it tracks no managed object.
     pub fn is_empty(&self) -> bool {
         let resources = self.fields.get("resources").and_then(Value::as_list).unwrap_or_default();

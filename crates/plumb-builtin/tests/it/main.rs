@@ -2,6 +2,7 @@
 
 mod local;
 mod pulumi;
+mod terraform;
 
 use std::sync::Arc;
 

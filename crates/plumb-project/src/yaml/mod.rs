@@ -1,5 +1,6 @@
 //! YAML (and so JSON) files that are read as values and edited in place.
 
+mod cursor;
 mod render;
 mod scalar;
 mod splice;
@@ -12,6 +13,7 @@ use std::{
 
 use plumb_core::{Context, Map, Place, Problem, Result, Segment, Source, Value, bail, failure, text};
 
+pub use self::cursor::Cursor;
 use self::tree::Node;
 use crate::file;
 
@@ -57,6 +59,11 @@ impl Document {
 
     pub fn source(&self) -> &Arc<Source> {
         &self.source
+    }
+
+    /// The whole document, for a reader that points at what it reads.
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor::new(&self.root, &self.root.range)
     }
 
     /// A top-level entry, unless it is absent or null.
