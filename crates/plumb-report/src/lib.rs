@@ -5,8 +5,11 @@
 
 pub mod diff;
 mod graph;
+pub mod html;
 mod line;
+pub mod markdown;
 mod options;
+mod read;
 mod reporter;
 mod review;
 mod run;
@@ -20,8 +23,10 @@ use plumb_core::Result;
 use self::review::Review;
 pub use self::{
     diff::{Row, Sign},
+    graph::{GraphOptions, dot, mermaid},
     line::{Line, Tone, paint},
     options::{Detail, Format},
+    read::{Properties, read},
     reporter::{Display, Options, Reporter, event_log_file},
     run::Run,
     wire::EventLog,
@@ -32,6 +37,7 @@ pub fn render(run: &Run, format: Format, detail: Detail, colour: bool) -> Result
     match format {
         Format::Text => Ok(paint(&text::report(&Review::new(run, detail)), colour)),
         Format::Json => wire::document(run, detail),
-        Format::Markdown | Format::Html => plumb_core::bail!("this format is not supported"),
+        Format::Markdown => Ok(markdown::report(&Review::new(run, detail))),
+        Format::Html => html::report(&Review::new(run, detail)),
     }
 }

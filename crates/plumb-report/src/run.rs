@@ -7,8 +7,8 @@ use std::{
 };
 
 use plumb_core::{
-    Diagnostic, Event, Map, Op, Prelude, Remediation, Resource, RunKind, Severity, Step, Summary, Text, Urn,
-    Violation,
+    Diagnostic, Event, Map, Op, Prelude, Remediation, Resource, Role, RunKind, Severity, Step, Summary, Text,
+    Urn, Violation,
 };
 
 /// One preview or update, as far as its events have told.
@@ -16,6 +16,10 @@ use plumb_core::{
 pub struct Run {
     pub(crate) prelude: Prelude,
     pub(crate) begun: bool,
+    /// Whether this is a stack as it stands, and no run at all.
+    pub(crate) standing: bool,
+    /// Whether the events may lack dependencies, as Pulumi's do.
+    pub(crate) foreign: bool,
     pub(crate) entries: Vec<Entry>,
     live: HashMap<Urn, usize>,
     /// Objects that an earlier run replaced and did not delete. They share their successor's URN.
@@ -54,7 +58,28 @@ pub(crate) enum Status {
     Failed,
 }
 
+impl FromIterator<Event> for Run {
+    fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
+        let mut run = Self::default();
+        events.into_iter().for_each(|event| run.apply(event, Duration::ZERO));
+        run
+    }
+}
+
 impl Run {
+    /// A stack as it stands, for drawing its graph.
+    pub fn standing(project: &str, stack: &str, resources: &[Arc<Resource>]) -> Self {
+        let unchanged = |resource: &Arc<Resource>| {
+            let quiet = resource.urn.is_default_provider() || resource.role() == Role::Scaffolding;
+            let step =
+                Step::new(Op::Same, resource.urn.clone(), Some(resource.clone()), Some(resource.clone()));
+            Event::StepDone(Arc::new(Step { quiet, ..step }))
+        };
+        let prelude =
+            Prelude { project: project.into(), stack: stack.into(), preview: true, ..Prelude::default() };
+        Self { prelude, standing: true, ..resources.iter().map(unchanged).collect() }
+    }
+
     /// Takes in an event that happened `at` some time after any fixed instant.
     /// A second prelude starts the run afresh.
     pub fn apply(&mut self, event: Event, at: Duration) {

@@ -34,18 +34,14 @@ pub(crate) fn body<'a>(
     diagnostics: impl Iterator<Item = &'a Diagnostic>,
 ) -> Vec<Line> {
     let run = review.run;
-    let renames = review.renames.iter().flat_map(|rename| {
-        [rename.advice()].into_iter().chain(rename.snippet().into_iter().map(|line| line.indented(INDENT)))
-    });
-    let caveats = run.caveats.iter().map(|caveat| Line::of(Tone::Changed, "note: ").and(Tone::Plain, caveat));
     let sections = [
         changes(review, listing),
         outputs(review),
-        renames.collect(),
+        review.renames.iter().flat_map(review::Rename::lines).collect(),
         review::policy_notices(run, review.detail).concat(),
         diagnostics.flat_map(|diagnostic| review::diagnostic_lines(run, diagnostic)).collect(),
-        caveats.collect(),
-        [review.summary()].into_iter().chain(review.dangers()).collect(),
+        run.caveats.iter().map(|caveat| review::caveat_line(caveat)).collect(),
+        [review.summary()].into_iter().chain(review.dangers().iter().map(review::Danger::line)).collect(),
     ];
     let filled = sections.into_iter().filter(|section: &Vec<Line>| !section.is_empty());
     filled.flat_map(|section| [Line::default()].into_iter().chain(section)).collect()

@@ -16,7 +16,7 @@ pub(crate) use self::resource::{drift_rows, step_rows};
 use crate::{Detail, Line, Tone};
 
 /// One line of a diff.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Row {
     pub depth: usize,
     pub sign: Sign,

@@ -2,19 +2,20 @@
 
 mod notices;
 mod rename;
+mod summary;
 mod why;
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use plumb_core::{Op, RunKind, Step, text::count};
+use plumb_core::{Op, RunKind, Step};
 
 use self::why::Causes;
-pub(crate) use self::{notices::*, rename::Rename};
+pub(crate) use self::{notices::*, rename::Rename, summary::*};
 use crate::{
     Detail, Line, Row, Run, Sign, Tone, diff,
     run::{Entry, Status},
-    words::{self, verb},
+    words::verb,
 };
 
 pub(crate) struct Review<'a> {
@@ -112,93 +113,9 @@ impl<'a> Review<'a> {
         rows
     }
 
-    /// "Preview", "Update failed", "Preview incomplete".
-    fn verdict(&self) -> Line {
-        let name = activity(self.run);
-        let unfinished = self.changes.iter().any(|change| change.status == Status::Running);
-        match &self.run.summary {
-            _ if self.run.failed() => Line::of(Tone::Danger, format!("{name} failed")),
-            Some(_) if !unfinished => Line::of(Tone::Strong, name),
-            _ => Line::of(Tone::Danger, format!("{name} incomplete")),
-        }
-    }
-
-    /// "Preview: 1 to delete, 2 to update, 57 unchanged".
-    pub(crate) fn summary(&self) -> Line {
-        let mut line = self.verdict().and(Tone::Plain, ": ");
-        let tallies = self.tallies();
-        if tallies.is_empty() {
-            line = line.and(Tone::Plain, "no resources");
-        }
-        for (position, (tone, number, words)) in tallies.into_iter().enumerate() {
-            line = line
-                .and(Tone::Plain, if position > 0 { ", " } else { "" })
-                .and(tone, format!("{number} {words}"));
-        }
-        match self.run.summary.as_ref().filter(|_| !self.run.prelude.preview) {
-            Some(summary) => line.and(Tone::Faint, format!(" ({})", words::duration(summary.duration))),
-            None => line,
-        }
-    }
-
-    /// Each count with its tone and its words, most dangerous first.
-    pub(crate) fn tallies(&self) -> Vec<(Tone, usize, String)> {
-        let with_status = |status| self.changes.iter().filter(|change| change.status == status).count();
-        let troubles = [(Status::Failed, "failed"), (Status::Running, "unfinished")];
-        let mut tallies =
-            troubles.map(|(status, word)| (Tone::Danger, with_status(status), word.to_owned())).to_vec();
-        for (op, number) in self.run.counts().into_iter().sorted_by_key(|(op, _)| verb(*op).rank) {
-            let verb = verb(op);
-            tallies.push(match op {
-                Op::Same => (Tone::Plain, number, verb.done.to_owned()),
-                Op::Update | Op::Delete if self.run.prelude.kind == RunKind::Refresh => {
-                    (verb.tone, number, if op == Op::Update { "drifted" } else { "gone" }.to_owned())
-                }
-                _ if self.run.prelude.preview => (verb.tone, number, format!("to {}", verb.plan)),
-                _ => (verb.tone, number, verb.done.to_owned()),
-            });
-        }
-        tallies.retain(|(_, number, _)| *number > 0);
-        tallies
-    }
-
-    /// A line for the deletions and one for the replacements of a preview, naming the first few.
-    pub(crate) fn dangers(&self) -> Vec<Line> {
-        const NAMED: usize = 5;
-        if !self.run.prelude.preview || self.run.prelude.kind == RunKind::Refresh {
-            return Vec::new();
-        }
-        let line = |(op, lead): (Op, &str)| {
-            let alike = self.changes.iter().filter(|change| verb(change.step.op).rank == verb(op).rank);
-            let labels = alike.map(|change| change.entry.label()).collect_vec();
-            let more =
-                labels.len().checked_sub(NAMED + 1).map(|rest| format!(" and {}", count(rest + 1, "other")));
-            let names = labels.iter().take(NAMED).join(", ") + &more.unwrap_or_default();
-            (!labels.is_empty())
-                .then(|| Line::of(verb(op).tone, format!("! {lead}: ")).and(Tone::Plain, names))
-        };
-        [(Op::Delete, "deletes"), (Op::Replace, "replaces")].into_iter().filter_map(line).collect()
-    }
-}
-
-fn activity(run: &Run) -> &'static str {
-    match (run.prelude.kind, run.prelude.preview) {
-        (RunKind::Update, true) => "Preview",
-        (RunKind::Update, false) => "Update",
-        (RunKind::Refresh, true) => "Refresh preview",
-        (RunKind::Refresh, false) => "Refresh",
-        (RunKind::Destroy, true) => "Destroy preview",
-        (RunKind::Destroy, false) => "Destroy",
-        (RunKind::Import, true) => "Import preview",
-        (RunKind::Import, false) => "Import",
-    }
-}
-
-/// "Preview of shop/prod".
-pub(crate) fn title(run: &Run) -> String {
-    match [&run.prelude.project, &run.prelude.stack].into_iter().filter(|name| !name.is_empty()).join("/") {
-        name if name.is_empty() => activity(run).to_owned(),
-        name => format!("{} of {name}", activity(run)),
+    /// Whether there is anything to say about a change but that nothing happens.
+    pub(crate) fn is_news(&self, change: &Change) -> bool {
+        change.is_shown(Detail { sames: false, reads: true, ..self.detail })
     }
 }
 

@@ -41,6 +41,25 @@ pub(crate) fn policy_notices(run: &Run, detail: Detail) -> Vec<Vec<Line>> {
     violations.chain(run.remediations.iter().map(|it| remediation_lines(run, it, detail))).collect()
 }
 
+/// Errors, then policies, then warnings.
+pub(crate) fn problems(run: &Run, detail: Detail) -> Vec<Vec<Line>> {
+    let said = |severity| {
+        let diagnostics = run.diagnostics.iter().filter(move |diagnostic| diagnostic.severity == severity);
+        diagnostics.map(|diagnostic| diagnostic_lines(run, diagnostic))
+    };
+    said(Severity::Error).chain(policy_notices(run, detail)).chain(said(Severity::Warning)).collect()
+}
+
+/// All that was said and is not a problem.
+pub(crate) fn chatter(run: &Run, detail: Detail) -> Vec<Line> {
+    let said = run.diagnostics.iter().filter(|it| it.severity < Severity::Warning && is_wanted(it, detail));
+    said.flat_map(|diagnostic| diagnostic_lines(run, diagnostic)).collect()
+}
+
+pub(crate) fn caveat_line(caveat: &str) -> Line {
+    Line::of(Tone::Changed, "note: ").and(Tone::Plain, caveat)
+}
+
 pub(crate) fn is_wanted(diagnostic: &Diagnostic, detail: Detail) -> bool {
     detail.debug || diagnostic.severity != Severity::Debug
 }

@@ -17,7 +17,11 @@ pub(crate) struct Rename<'a> {
 }
 
 impl Rename<'_> {
-    pub(crate) fn advice(&self) -> Line {
+    pub(crate) fn lines(&self) -> Vec<Line> {
+        [self.advice()].into_iter().chain(self.snippet().into_iter().map(|line| line.indented(4))).collect()
+    }
+
+    fn advice(&self) -> Line {
         let lead = Line::of(Tone::Note, "hint: ")
             .and(Tone::Strong, self.to.label())
             .and(Tone::Plain, " looks like ");
@@ -28,7 +32,7 @@ impl Rename<'_> {
     }
 
     /// What to paste, in the language of the program if that is known.
-    pub(crate) fn snippet(&self) -> Vec<Line> {
+    fn snippet(&self) -> Vec<Line> {
         let urn = serde_json::Value::from(self.from.urn.as_str());
         let file = self.to.source_position.as_deref().and_then(|position| position.split('#').next());
         let text =

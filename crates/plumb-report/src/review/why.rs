@@ -28,10 +28,10 @@ struct Link {
 
 impl<'a> Causes<'a> {
     pub(super) fn new(run: &'a Run) -> Self {
-        let owners = owners(run);
+        let sources = Sources::new(run);
         let link = |(index, entry): (usize, &Entry)| {
             let step = entry.step();
-            let link = changes(step).then(|| recorded(run, step).or_else(|| guessed(&owners, step)));
+            let link = changes(step).then(|| recorded(run, step).or_else(|| sources.guess(step)));
             link.flatten().filter(|link| link.to != index)
         };
         let links: Vec<_> = run.entries.iter().enumerate().map(link).collect();
@@ -135,34 +135,71 @@ fn recorded(run: &Run, step: &Step) -> Option<Link> {
     })
 }
 
-/// The replaced entries of another tool's log, by the IDs and ARNs that they had.
-fn owners(run: &Run) -> HashMap<&str, usize> {
-    let mut owners = HashMap::new();
-    for (index, entry) in run.entries.iter().enumerate() {
-        if let Some(old) = entry.step().old.as_ref().filter(|_| entry.step().op == Op::Replace) {
-            for name in crate::graph::handles(old) {
-                owners.entry(name).or_insert(index);
-            }
-        }
-    }
-    owners
+/// What changing resources used to be known by, for steps whose causes are not on record.
+struct Sources<'a> {
+    run: &'a Run,
+    /// Entries by their old IDs and ARNs, if they are replaced, and by the old values of what changes.
+    by_old_value: HashMap<&'a str, Vec<usize>>,
+    /// The first changing instance of each block.
+    by_block: HashMap<&'a str, usize>,
 }
 
-/// A property that held a replaced resource's ID and is now unknown most likely came from that resource.
-fn guessed(owners: &HashMap<&str, usize>, step: &Step) -> Option<Link> {
-    let (old, new) = (step.old.as_ref()?, step.new.as_ref()?);
-    if !new.dependencies.is_empty() || new.placement.is_some() {
-        return None;
+impl<'a> Sources<'a> {
+    /// How many entries that held one value are considered.
+    const MOST_OWNERS: usize = 16;
+
+    fn new(run: &'a Run) -> Self {
+        let mut sources = Self { run, by_old_value: HashMap::new(), by_block: HashMap::new() };
+        for (index, step) in
+            run.entries.iter().map(|entry| entry.step()).enumerate().filter(|(_, step)| changes(step))
+        {
+            let Some(new) = &step.new else { continue };
+            if let Some(placement) = new.placement.as_ref().filter(|_| !step.quiet) {
+                sources.by_block.entry(&placement.block).or_insert(index);
+            }
+            let Some(old) = &step.old else { continue };
+            let planned = old.outputs.join(&new.outputs).filter(|_| new.placement.is_some());
+            let changed = planned.filter(|(_, old, new)| old != new).filter_map(|(_, old, _)| old?.as_str());
+            for value in crate::graph::handles(old).filter(|_| step.op == Op::Replace).chain(changed) {
+                sources.by_old_value.entry(value).or_default().push(index);
+            }
+        }
+        sources
     }
-    decisive_keys(step).into_iter().find_map(|key| {
-        new.inputs.get(&key).filter(|value| value.contains_unknown())?;
-        let mut to = None;
-        old.inputs.get(&key)?.any(&mut |part: &Value| {
-            to = part.as_str().and_then(|text| owners.get(text)).copied();
-            to.is_some()
+
+    /// A property that held a changing resource's old value most likely came from that resource: if the
+    /// step's block depends on that one, or else if the property is now unknown.
+    fn guess(&self, step: &Step) -> Option<Link> {
+        let (old, new) = (step.old.as_ref()?, step.new.as_ref()?);
+        let after = new.placement.as_ref().map(|placement| &placement.after);
+        if after.is_none() && (!self.run.foreign || !new.dependencies.is_empty()) {
+            return None;
+        }
+        let keys = decisive_keys(step);
+        let is_unknown = |key: &Text| new.inputs.get(key).is_some_and(Value::contains_unknown);
+        let could_feed = |key: &Text, owner: usize| match after {
+            Some(after) => self.block(owner).is_some_and(|block| after.contains(block)),
+            None => is_unknown(key),
+        };
+        let by_value = keys.iter().find_map(|key| {
+            let mut to = None;
+            old.inputs.get(key).or(old.outputs.get(key))?.any(&mut |part: &Value| {
+                let owners = part.as_str().and_then(|text| self.by_old_value.get(text)).into_iter().flatten();
+                to = owners.take(Self::MOST_OWNERS).copied().filter(|owner| could_feed(key, *owner)).last();
+                to.is_some()
+            });
+            Some(Link { to: to?, property: Some(key.clone()), guessed: after.is_none() })
         });
-        Some(Link { to: to?, property: Some(key), guessed: true })
-    })
+        by_value.or_else(|| {
+            let key = keys.iter().find(|key| is_unknown(key))?;
+            let nearest = after?.iter().filter_map(|block| self.by_block.get(&**block)).max()?;
+            Some(Link { to: *nearest, property: Some(key.clone()), guessed: true })
+        })
+    }
+
+    fn block(&self, index: usize) -> Option<&'a Text> {
+        Some(&self.run.entries[index].resource()?.placement.as_ref()?.block)
+    }
 }
 
 /// Follows every chain once. A log may hold a cycle, which ends its chain.

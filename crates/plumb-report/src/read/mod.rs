@@ -1,0 +1,164 @@
+//! Reading saved runs: event logs, `preview --json` documents and Terraform's JSON plans.
+
+mod document;
+mod log;
+mod plan;
+mod step;
+
+use plumb_core::{Op, Result, RunKind, failure, text::count};
+use serde::Deserialize;
+
+use self::log::{Kind, Record};
+use crate::Run;
+
+/// Which resources' properties are decoded. Most of a large log is those of resources that do not change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Properties {
+    OfChanged,
+    All,
+}
+
+impl Properties {
+    /// What a report needs. The graph of another tool's log is inferred from every resource's inputs.
+    pub fn needed_by(format: crate::Format, detail: crate::Detail) -> Self {
+        if format == crate::Format::Html || detail.sames { Self::All } else { Self::OfChanged }
+    }
+}
+
+/// Reads a saved run of any kind. What cannot be read is skipped, and the run's reports say how much.
+pub fn read(bytes: &[u8], properties: Properties) -> Result<Run> {
+    // A log may be cut in the middle of a character, so damage is tolerated here.
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let mut reader =
+        Reader { run: Run::default(), properties, skipped: Skipped::default(), events: 0, runs: 0 };
+    let mut rest = &*text;
+    while !rest.is_empty() {
+        let (found, after) = next(rest);
+        match found {
+            Found::Blank => {}
+            Found::Noise => reader.skipped.noise += 1,
+            Found::Cut if after.trim_start().is_empty() => reader.skipped.ends_midway = true,
+            Found::Cut | Found::Misshapen => reader.skipped.damaged += 1,
+            Found::Record(record, json) => match record.kind() {
+                Kind::Event => reader.event(*record),
+                Kind::Document => return document::read(json, properties).map(completed),
+                Kind::Plan => return plan::read(json),
+                Kind::Other => reader.skipped.foreign += 1,
+            },
+        }
+        rest = after;
+    }
+    reader.finish()
+}
+
+struct Reader {
+    run: Run,
+    properties: Properties,
+    skipped: Skipped,
+    events: usize,
+    /// How many runs began, not counting the preview of an update.
+    runs: usize,
+}
+
+#[derive(Default)]
+struct Skipped {
+    noise: usize,
+    damaged: usize,
+    foreign: usize,
+    unknown: usize,
+    ends_midway: bool,
+}
+
+enum Found<'a> {
+    Blank,
+    Noise,
+    Cut,
+    Misshapen,
+    Record(Box<Record<'a>>, &'a str),
+}
+
+/// Takes the next line, or the next indented object. A CI log may put a time in front of each line.
+fn next(text: &str) -> (Found<'_>, &str) {
+    let (line, after) = text.split_once('\n').unwrap_or((text, ""));
+    let Some(start) = line.find("{\"").or_else(|| line.find('{')) else {
+        return (if line.trim().is_empty() { Found::Blank } else { Found::Noise }, after);
+    };
+    let source = if line.trim() == "{" { &text[start..] } else { &line[start..] };
+    let mut objects = serde_json::Deserializer::from_str(source).into_iter::<Record>();
+    match objects.next() {
+        Some(Ok(record)) => {
+            let end = start + objects.byte_offset();
+            (Found::Record(Box::new(record), &text[start..end]), &text[end..])
+        }
+        Some(Err(error)) => {
+            // What was read is never read again, so that time stays linear. The line at fault may begin an event.
+            let consumed = if error.is_eof() { error.line() } else { error.line().saturating_sub(1) };
+            let after = text.splitn(consumed.max(1) + 1, '\n').nth(consumed.max(1)).unwrap_or_default();
+            let is_event = error.is_data() || line.contains("\"sequence\"");
+            (
+                if error.is_eof() {
+                    Found::Cut
+                } else if is_event {
+                    Found::Misshapen
+                } else {
+                    Found::Noise
+                },
+                after,
+            )
+        }
+        None => (Found::Blank, after),
+    }
+}
+
+impl Reader {
+    fn finish(self) -> Result<Run> {
+        let Self { run, skipped, events, runs, .. } = self;
+        if events == 0 {
+            let cause =
+                if skipped.ends_midway { "its JSON is cut off" } else { "it holds no events and no plan" };
+            return Err(failure!("{cause}").with_hint(
+                "give an event log (`--event-log`), or the output of `preview --json` or `tofu show -json PLAN`",
+            ));
+        }
+        let mut run = completed(run);
+        if run.summary.is_none() {
+            run.caveats.push(
+                "the log is cut off before its summary, so there may be more changes than these".into(),
+            );
+        } else if skipped.ends_midway {
+            run.caveats.push("the log is cut off after its summary".into());
+        }
+        if runs > 1 {
+            run.caveats.push(format!("the log holds {runs} runs, and this is the last"));
+        }
+        let kinds = [
+            (skipped.noise, "line", "of other text"),
+            (skipped.foreign, "line", "of other JSON"),
+            (skipped.unknown, "event", "of an unknown kind"),
+            (skipped.damaged, "event", "that could not be read"),
+        ];
+        for (number, noun, kind) in kinds.into_iter().filter(|(number, ..)| *number > 0) {
+            run.caveats.push(format!("skipped {} {kind}", count(number, noun)));
+        }
+        Ok(run)
+    }
+}
+
+/// Fills in what Pulumi's own formats leave out of the prelude.
+fn completed(mut run: Run) -> Run {
+    if let Some(first) = run.entries.first().map(|entry| entry.step().urn.clone())
+        && run.prelude.stack.is_empty()
+    {
+        run.foreign = true;
+        (run.prelude.project, run.prelude.stack) = (first.project().into(), first.stack().into());
+        if run.entries.iter().all(|entry| entry.step().op == Op::Refresh) {
+            run.prelude.kind = RunKind::Refresh;
+        }
+    }
+    run
+}
+
+/// An enumeration's variant by the name that it is written under.
+fn variant<'a, T: Deserialize<'a>>(name: &'a str) -> Option<T> {
+    T::deserialize(serde::de::value::BorrowedStrDeserializer::<serde::de::value::Error>::new(name)).ok()
+}
