@@ -18,6 +18,9 @@ use crate::{
     session::{self, Change, Outcome, Session, Topic},
 };
 
+/// The provider input under which a front end gives each module's `provider_meta` block.
+const MODULE_METAS_KEY: &str = "__providerMeta";
+
 pub struct Adapter {
     plugin: Arc<Plugin>,
     dialect: Arc<dyn Dialect>,
@@ -131,7 +134,7 @@ impl Provider for Adapter {
     async fn plan_config(&self, _: &Urn, old: Option<&Resource>, inputs: &Map) -> Result<Planned> {
         let form = self.dialect.configuration();
         let mut checked = storable_inputs(&*form, &self.config(&*form, inputs)?);
-        for key in ["version", INTERNAL_KEY] {
+        for key in ["version", INTERNAL_KEY, MODULE_METAS_KEY] {
             if let Some(value) = inputs.get(key) {
                 checked.insert(key, value.clone());
             }
@@ -152,7 +155,11 @@ impl Provider for Adapter {
         let configuration = self.config(&*form, inputs)?;
         let mut session = None;
         if configuration.is_wholly_known() || self.dialect.configures_with_unknowns() {
-            session = Some(self.plugin.session(urn, &*form, configuration.clone()).await?);
+            let started = self.plugin.session(urn, &*form, configuration.clone()).await?;
+            started.set_module_metas(
+                inputs.get(MODULE_METAS_KEY).and_then(|metas| metas.as_map()).cloned().unwrap_or_default(),
+            );
+            session = Some(started);
         }
         *self.configured.lock() = Some(Configured { urn: urn.clone(), configuration, session });
         Ok(())

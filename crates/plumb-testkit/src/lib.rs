@@ -5,6 +5,7 @@
 
 mod cache;
 mod languages;
+mod terraform;
 
 use std::{
     env,
@@ -13,7 +14,7 @@ use std::{
     process::Command,
 };
 
-pub use self::{cache::*, languages::*};
+pub use self::{cache::*, languages::*, terraform::*};
 
 /// The `plumb` binary: `PLUMB_TEST_BINARY`, or else `fallback`, usually `env!("CARGO_BIN_EXE_plumb")`.
 pub fn binary(fallback: impl AsRef<Path>) -> PathBuf {

@@ -77,7 +77,7 @@ pub fn is_auto_named(field: &Field) -> bool {
 }
 
 impl BridgedForm {
-    /// See [`crate::dialect::Dialect::stored`]. `self` is the type that the resource was stored as.
+    /// See [`crate::dialect::Dialect::stored`]. `self` stands in for a type that was not recorded.
     pub fn stored(&self, resource: &Resource) -> Result<(Record, Map)> {
         let meta: Meta = match resource.outputs.get(META_KEY).and_then(|meta| meta.reveal().as_str()) {
             Some(text) => {
@@ -87,11 +87,10 @@ impl BridgedForm {
         };
         let version = Some(&*meta.schema_version).filter(|version| !version.is_empty()).unwrap_or("0");
         let record = Record {
-            source: self.source.clone(),
-            type_name: self.type_name.clone(),
             schema_version: version.parse().context("its schema version is not valid")?,
             private: BASE64_STANDARD.decode(meta.private_state).context("its private state is not valid")?,
-            ..Record::read(&resource.provider_data)?.unwrap_or_default()
+            ..Record::read(&resource.provider_data)?
+                .unwrap_or_else(|| Record::new(self.source.clone(), self.type_name.clone()))
         };
         Ok((record, self.stored_attributes(resource)?))
     }
@@ -219,8 +218,7 @@ impl Form for BridgedForm {
             outputs.insert(META_KEY, meta);
         }
         outputs.insert(DELTA_KEY, delta::compute(&self.shape, self.schema.ty(), &instance.attributes));
-        let record = instance.identity_record(&self.source, self);
-        let data = if record.identity.is_null() { Core::Null } else { record.to_value() };
+        let data = instance.identity_record(&self.source, self).to_value();
         Object { id: Some(self.id_of(&instance.attributes)), inputs: None, outputs, data }
     }
 

@@ -31,7 +31,7 @@ impl Session {
             planned: topic.encode(&planned.attributes)?,
             config: topic.encode(config)?,
             private: planned.private.clone(),
-            provider_meta: self.catalog.empty_meta.clone(),
+            provider_meta: self.module_meta(topic)?,
             identity: topic.encode_identity(&planned.identity)?,
         };
         let answered = self

@@ -9,9 +9,10 @@ use std::{collections::HashSet, sync::Arc};
 
 use aws_lc_rs::digest::{SHA256, digest};
 use parking_lot::Mutex;
-use plumb_core::{Events, Failure, Result, Urn, failure};
-use plumb_cty::{Marks, Mismatch, SchemaKind, Value};
+use plumb_core::{Context, Events, Failure, Map, Result, Urn, failure};
+use plumb_cty::{Marks, Mismatch, SchemaKind, Value, from_core};
 use plumb_terraform_proto::{self as proto, HostAbilities};
+use plumb_tfstate::Address;
 use prost::Message;
 
 pub use self::{apply::Outcome, plan::Change, upgrade::current};
@@ -30,6 +31,8 @@ pub struct Session {
     catalog: Arc<Catalog>,
     pub events: Events,
     configuration: Value,
+    /// What modules say of themselves in `provider_meta` blocks, by their paths with no keys.
+    module_metas: Mutex<Map>,
     /// Digests of requests to which this process had nothing to say, so that an update need not repeat
     /// its preview's: valid configurations, and plans with no change.
     uneventful: Mutex<HashSet<Vec<u8>>>,
@@ -49,7 +52,14 @@ impl Session {
         events: Events,
         configuration: Value,
     ) -> Self {
-        Self { connection, catalog, events, configuration, uneventful: Mutex::default() }
+        Self {
+            connection,
+            catalog,
+            events,
+            configuration,
+            module_metas: Mutex::default(),
+            uneventful: Mutex::default(),
+        }
     }
 
     /// Whether it can go on as a process that has just been given `configuration`.
@@ -89,6 +99,21 @@ impl Session {
             self.uneventful.lock().insert(key);
         }
         self.hear(topic, &reply.diagnostics)
+    }
+
+    pub fn set_module_metas(&self, metas: Map) {
+        *self.module_metas.lock() = metas;
+    }
+
+    fn module_meta(&self, topic: Topic<'_>) -> Result<Option<proto::Encoded>> {
+        let Some(schema) = &self.catalog.module_meta else { return Ok(None) };
+        let metas = self.module_metas.lock().clone();
+        let address =
+            topic.urn.filter(|_| !metas.is_empty()).and_then(|urn| urn.name().parse::<Address>().ok());
+        let meta = address.and_then(|address| metas.get(&address.module.without_keys().to_string()).cloned());
+        let meta = from_core(&meta.unwrap_or_default(), schema.ty())
+            .context("a module's `provider_meta` is not valid")?;
+        wire::encode(&meta, schema.ty())
     }
 
     pub fn hear(&self, topic: Topic<'_>, diagnostics: &[proto::Diagnostic]) -> Result<()> {

@@ -95,7 +95,7 @@ impl Session {
             proposed: topic.encode(proposed)?,
             config: topic.encode(config)?,
             private: prior.private.clone(),
-            provider_meta: self.catalog.empty_meta.clone(),
+            provider_meta: self.module_meta(topic)?,
             abilities: ABILITIES,
             identity: topic.encode_identity(&prior.identity)?,
         })

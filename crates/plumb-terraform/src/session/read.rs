@@ -12,7 +12,7 @@ impl Session {
             type_name: topic.type_name(),
             state: topic.encode(&prior.attributes)?,
             private: prior.private.clone(),
-            provider_meta: self.catalog.empty_meta.clone(),
+            provider_meta: self.module_meta(topic)?,
             abilities: ABILITIES,
             identity: topic.encode_identity(&prior.identity)?,
         };
@@ -75,7 +75,7 @@ impl Session {
         let request = QueryRequest {
             type_name: topic.type_name(),
             config: topic.encode(config)?,
-            provider_meta: self.catalog.empty_meta.clone(),
+            provider_meta: self.module_meta(topic)?,
             abilities: ABILITIES,
         };
         let reply: QueryReply = self.connection.call(Method::QUERY, request).await?;

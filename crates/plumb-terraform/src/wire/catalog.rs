@@ -6,8 +6,8 @@ use std::{
 use bytes::Bytes;
 use parking_lot::Mutex;
 use plumb_core::{Context, Events, Result, Text};
-use plumb_cty::{Function, Schema, SchemaKind, Value};
-use plumb_terraform_proto::{Empty, Encoded, IdentitySchemasReply, ProviderAbilities, SchemaReply};
+use plumb_cty::{Function, Schema, SchemaKind};
+use plumb_terraform_proto::{Empty, IdentitySchemasReply, ProviderAbilities, SchemaReply};
 use prost::Message;
 
 use super::{Audience, Connection, Method, Protocol, schema};
@@ -18,8 +18,8 @@ pub struct Catalog {
     schemas: SchemaReply,
     identities: BTreeMap<String, Bytes>,
     pub configuration: Arc<Schema>,
-    /// What to send as a module's `provider_meta`: a null, if the provider has such a block.
-    pub empty_meta: Option<Encoded>,
+    /// The schema of a module's `provider_meta` block, if the provider has one.
+    pub module_meta: Option<Schema>,
     decoded: Mutex<HashMap<(SchemaKind, Text), Arc<Schema>>>,
 }
 
@@ -61,11 +61,9 @@ impl Catalog {
     fn new(protocol: Protocol, schemas: SchemaReply, identities: BTreeMap<String, Bytes>) -> Result<Self> {
         let configuration =
             schema::schema(&schemas.provider, protocol).context("the provider's schema is not valid")?.into();
-        let empty_meta = match schemas.provider_meta {
-            Some(_) => super::encode(&Value::NULL, Value::NULL.ty())?,
-            None => None,
-        };
-        Ok(Self { protocol, schemas, identities, configuration, empty_meta, decoded: Mutex::default() })
+        let module_meta =
+            schemas.provider_meta.as_ref().map(|meta| schema::schema(meta, protocol)).transpose()?;
+        Ok(Self { protocol, schemas, identities, configuration, module_meta, decoded: Mutex::default() })
     }
 
     pub fn abilities(&self) -> ProviderAbilities {

@@ -1,0 +1,5 @@
+mod bridged;
+mod faults;
+mod harness;
+mod lifecycle;
+mod processes;
