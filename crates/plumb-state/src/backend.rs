@@ -30,7 +30,7 @@ struct Meta {
 impl Backend {
     /// Opens the backend at one of Pulumi's URLs. This writes nothing.
     pub async fn open(url: &str, options: Options) -> Result<Self> {
-        Self::on(plumb_store::open(url).await?, options).await
+        Self::on(plumb_store::open(url, &options.environment).await?, options).await
     }
 
     pub async fn on(store: Arc<dyn Store>, options: Options) -> Result<Self> {

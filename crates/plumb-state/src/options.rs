@@ -1,6 +1,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use plumb_core::{Diagnostic, Result, bail};
+use plumb_store::Environment;
 
 use crate::{Compression, Keyring};
 
@@ -8,6 +9,8 @@ use crate::{Compression, Keyring};
 #[derive(Clone)]
 pub struct Options {
     pub keyring: Keyring,
+    /// Where the store's credentials and settings are looked up.
+    pub environment: Environment,
     /// Told of takeovers, recoveries and whatever else a user should know but that is not a failure.
     pub notify: Arc<dyn Fn(Diagnostic) + Send + Sync>,
     pub compression: Compression,
@@ -32,6 +35,7 @@ impl Default for Options {
         let folders = [std::env::current_dir().ok(), std::env::home_dir(), Some(std::env::temp_dir())];
         Self {
             keyring: Keyring::new(None),
+            environment: Environment::default(),
             notify: Arc::new(drop),
             compression: Compression::None,
             legacy_layout: false,

@@ -1,16 +1,25 @@
 //! One interface to the places where state is kept. A store knows keys and bytes, and nothing of stacks.
 
+mod aws;
 mod disk;
+mod environment;
+mod expiring;
 mod location;
 mod memory;
+mod remote;
 
 use std::{path::Path, sync::Arc};
 
 pub use bytes::Bytes;
 use jiff::Timestamp;
-use plumb_core::{Result, async_trait, failure};
+use plumb_core::{Context, Result, async_trait, failure};
 
-pub use self::{location::masked_url, memory::Memory};
+pub use self::{
+    aws::Aws,
+    environment::Environment,
+    location::{UrlOptions, masked_url},
+    memory::Memory,
+};
 
 /// Objects by key. A key is a relative path whose parts are joined by `/`.
 ///
@@ -94,9 +103,12 @@ impl Condition {
 }
 
 /// Opens the store at one of Pulumi's backend URLs.
-pub async fn open(url: &str) -> Result<Arc<dyn Store>> {
+pub async fn open(url: &str, environment: &Environment) -> Result<Arc<dyn Store>> {
     match url.split_once("://") {
         Some(("file", rest)) => Ok(Arc::new(disk::Disk::open(rest)?)),
+        Some(("s3" | "gs" | "azblob" | "postgres" | "postgresql", _)) => {
+            remote::open(url, environment).await.with_context(|| format!("cannot open `{}`", masked_url(url)))
+        }
         _ => Err(failure!("`{}` is not a backend that plumb knows", masked_url(url))
             .with_hint("use a `file://`, `s3://`, `gs://`, `azblob://` or `postgres://` URL")),
     }

@@ -37,6 +37,12 @@ impl UrlOptions {
         taken.last().map(|(_, value)| value)
     }
 
+    /// Each option whose name starts with `prefix`, under the rest of its name.
+    pub fn take_prefixed(&mut self, prefix: &str) -> Vec<(String, String)> {
+        let taken = self.0.extract_if(.., |(name, _)| name.starts_with(prefix));
+        taken.map(|(name, value)| (name[prefix.len()..].to_owned(), value)).collect()
+    }
+
     pub fn flag(&mut self, names: &[&str]) -> Result<bool> {
         match self.take(names).map(|value| value.to_ascii_lowercase()).as_deref() {
             None | Some("0" | "f" | "false") => Ok(false),

@@ -2,6 +2,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use plumb_core::{Result, failure};
+use plumb_store::Environment;
 use tokio::sync::OnceCell;
 
 use super::{Prompt, SecretsManager, SecretsProvider, cloud, passphrase};
@@ -12,6 +13,7 @@ use crate::compute;
 pub struct Keyring {
     passphrase: Option<String>,
     prompt: Option<Prompt>,
+    environment: Environment,
     opened: Arc<Mutex<HashMap<SecretsProvider, Opening>>>,
 }
 
@@ -21,12 +23,17 @@ type Opening = Arc<OnceCell<Result<SecretsManager>>>;
 impl Keyring {
     /// Passphrases come from the environment, or else from `prompt`.
     pub fn new(prompt: Option<Prompt>) -> Self {
-        Self { passphrase: None, prompt, opened: Arc::default() }
+        Self { passphrase: None, prompt, environment: Environment::default(), opened: Arc::default() }
     }
 
     /// A keyring that shares this one's keys, and uses `passphrase` for any other.
     pub fn with_passphrase(&self, passphrase: impl Into<String>) -> Self {
         Self { passphrase: Some(passphrase.into()), ..self.clone() }
+    }
+
+    /// A keyring that looks up the key services' credentials in `environment`.
+    pub fn with_environment(self, environment: Environment) -> Self {
+        Self { environment, ..self }
     }
 
     pub async fn open(&self, provider: &SecretsProvider) -> Result<SecretsManager> {
@@ -41,7 +48,7 @@ impl Keyring {
             let (salt, key) = compute(move || passphrase::create(given, prompt.as_ref())).await?;
             SecretsManager::new(SecretsProvider::Passphrase { salt }, key)
         } else {
-            let (encrypted_key, key) = cloud::create(kind).await?;
+            let (encrypted_key, key) = cloud::create(kind, &self.environment).await?;
             SecretsManager::new(SecretsProvider::Cloud { url: kind.to_owned(), encrypted_key }, key)
         };
         self.opened.lock().insert(manager.provider().clone(), Arc::new(Ok(manager.clone()).into()));
@@ -54,7 +61,9 @@ impl Keyring {
                 let (salt, given, prompt) = (salt.clone(), self.given()?, self.prompt.clone());
                 compute(move || passphrase::open(&salt, given, prompt.as_ref())).await?
             }
-            SecretsProvider::Cloud { url, encrypted_key } => cloud::open(url, encrypted_key).await?,
+            SecretsProvider::Cloud { url, encrypted_key } => {
+                cloud::open(url, encrypted_key, &self.environment).await?
+            }
             SecretsProvider::Other { kind, .. } => {
                 return Err(failure!("plumb cannot use the `{kind}` secrets provider").with_hint(
                     "export the stack with `pulumi stack export --show-secrets`, and import that with plumb",
