@@ -5,6 +5,8 @@
 
 mod cache;
 mod languages;
+mod relay;
+mod servers;
 mod terraform;
 
 use std::{
@@ -14,7 +16,7 @@ use std::{
     process::Command,
 };
 
-pub use self::{cache::*, languages::*, terraform::*};
+pub use self::{cache::*, languages::*, relay::*, servers::*, terraform::*};
 
 /// The `plumb` binary: `PLUMB_TEST_BINARY`, or else `fallback`, usually `env!("CARGO_BIN_EXE_plumb")`.
 pub fn binary(fallback: impl AsRef<Path>) -> PathBuf {
