@@ -141,7 +141,8 @@ fn convert_checked(value: &Value, to: &Type) -> Result<Value, Mismatch> {
     Ok(converted.marked(value.marks()))
 }
 
-fn number_text(number: &Number) -> String {
+/// The string that a number converts to.
+pub fn number_text(number: &Number) -> String {
     match number.as_float() {
         Some(f64::INFINITY) => "+Inf".to_owned(),
         Some(f64::NEG_INFINITY) => "-Inf".to_owned(),
@@ -153,8 +154,15 @@ pub(crate) fn parse_number(text: &str) -> Result<Number, Mismatch> {
     match text {
         "Inf" | "inf" | "+Inf" | "+inf" => Ok(f64::INFINITY.into()),
         "-Inf" | "-inf" => Ok(f64::NEG_INFINITY.into()),
-        _ => text.parse().map_err(|_| Mismatch::new("a number is required, and this string is not one")),
+        _ => parse_decimal(text)
+            .ok_or_else(|| Mismatch::new("a number is required, and this string is not one")),
     }
+}
+
+/// Reads digits with an optional sign, point and exponent.
+pub fn parse_decimal(text: &str) -> Option<Number> {
+    // The grammar is that of a float, which is stricter than that of the decimal type.
+    text.parse::<f64>().ok().and_then(|_| text.parse().ok())
 }
 
 fn parse_bool(text: &str) -> Result<bool, Mismatch> {

@@ -22,7 +22,7 @@ mod value;
 pub use plumb_core::{Bound, Number, ObjectType, Refinements, Type};
 
 pub use self::{
-    convert::{convert, is_convertible},
+    convert::{convert, is_convertible, number_text, parse_decimal},
     interchange::{from_core, from_core_map, to_core, to_core_map, to_core_plain},
     marks::Marks,
     path::{Mismatch, Path, Step},

@@ -3,12 +3,28 @@
 //! A function's [`Signature`] converts its arguments and deals with nulls, unknowns and marks, so that
 //! most functions see only known, plain values.
 
+mod collections;
+mod crypto;
+mod encoding;
 mod files;
+mod format;
+mod gzip;
+mod mappings;
+mod network;
+mod numbers;
+mod patterns;
+mod re2;
+mod sequences;
+mod sets;
 mod signature;
+mod strings;
+mod time;
+mod types;
+mod yaml;
 
 use std::{collections::HashMap, fmt::Display, sync::LazyLock};
 
-use plumb_cty::{Marks, Type, Value};
+use plumb_cty::{Marks, Type, TypeExt, Value};
 
 pub(crate) use self::{files::read_text, signature::*};
 use crate::Environment;
@@ -38,6 +54,7 @@ pub(crate) struct Function {
     /// The type of the result, for when an argument is unknown.
     returns: Returns,
     may_return_null: bool,
+    needs_all_known: bool,
     run: Box<dyn Fn(&Call) -> Outcome + Send + Sync>,
 }
 
@@ -55,7 +72,13 @@ impl Table {
         run: impl Fn(&Call) -> Outcome + Send + Sync + 'static,
     ) -> &mut Function {
         let (signature, returns) = (Signature::new(parameters, None), Returns::Fixed(returns));
-        let function = Function { signature, returns, may_return_null: false, run: Box::new(run) };
+        let function = Function {
+            signature,
+            returns,
+            may_return_null: false,
+            needs_all_known: false,
+            run: Box::new(run),
+        };
         self.0.entry(name).insert_entry(function).into_mut()
     }
 
@@ -80,6 +103,12 @@ impl Function {
         self
     }
 
+    /// The result is unknown if anything inside an argument is.
+    fn needs_all_known(&mut self) -> &mut Self {
+        self.needs_all_known = true;
+        self
+    }
+
     fn may_return_null(&mut self) -> &mut Self {
         self.may_return_null = true;
         self
@@ -87,6 +116,7 @@ impl Function {
 
     pub fn call(&self, given: &[Value], environment: &Environment) -> Outcome {
         let Arguments { values, marks, is_unknown } = self.signature.prepare(given)?;
+        let is_unknown = is_unknown || (self.needs_all_known && !values.iter().all(Value::is_wholly_known));
         let result = match &self.returns {
             _ if !is_unknown => (self.run)(&Call { values: &values, environment })?,
             returns => {
@@ -107,6 +137,19 @@ impl Function {
 
 fn is_untyped_unknown(value: &Value) -> bool {
     !value.is_known() && *value.ty() == Type::Dynamic
+}
+
+/// A text by which wholly known values of one type can be hashed.
+fn identity(value: &Value) -> String {
+    plumb_cty::json::encode(value, value.ty()).unwrap_or_else(|_| format!("{value:?}"))
+}
+
+fn list_of(element: Type) -> Parameter {
+    Parameter::of(Type::List(element.into()))
+}
+
+fn text_list<T: Into<Value>>(texts: impl IntoIterator<Item = T>) -> Value {
+    Value::list(Type::String, texts.into_iter().map(Into::into))
 }
 
 /// The arguments as a function sees them. Its signature has made sure of their number and types.
@@ -139,6 +182,27 @@ impl Call<'_> {
             .map_err(|_| Fault::argument(index, "the number must not be negative"))
     }
 
+    /// A whole number of any size.
+    fn big_integer(&self, index: usize) -> Outcome<num_bigint::BigInt> {
+        let whole = self.real(index).exact().filter(bigdecimal::BigDecimal::is_integer);
+        let whole = whole.ok_or_else(|| Fault::argument(index, "a whole number is required"))?;
+        Ok(whole.with_scale(0).into_bigint_and_exponent().0)
+    }
+
+    /// The members of an argument that must be a list, set or tuple.
+    fn sequence(&self, index: usize) -> Outcome<&[Value]> {
+        self.values[index]
+            .as_items()
+            .ok_or_else(|| Fault::wrong_type(index, "a list or set", self.values[index].ty()))
+    }
+
+    /// The members of an argument that must be a list or tuple.
+    fn ordered(&self, index: usize) -> Outcome<&[Value]> {
+        let value = &self.values[index];
+        let items = value.as_items().filter(|_| !matches!(value.ty(), Type::Set(_)));
+        items.ok_or_else(|| Fault::wrong_type(index, "a list", value.ty()))
+    }
+
     /// The marks on the arguments as wholes.
     fn marks(&self) -> Marks {
         self.values.iter().map(Value::marks).collect()
@@ -167,6 +231,10 @@ impl Fault {
 
     pub fn argument(index: usize, message: impl Into<String>) -> Self {
         Self { argument: Some(index), ..Self::new(message) }
+    }
+
+    fn wrong_type(index: usize, wanted: &str, found: &Type) -> Self {
+        Self::argument(index, format!("{wanted} is required, but this is of type {}", found.describe()))
     }
 
     pub fn because(self, cause: impl Display) -> Self {

@@ -1,0 +1,6 @@
+//! `yamlencode` and `yamldecode`.
+
+mod decode;
+mod encode;
+
+pub(super) use self::{decode::decode, encode::encode};
