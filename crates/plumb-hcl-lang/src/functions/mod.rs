@@ -33,7 +33,22 @@ type Outcome<T = Value> = Result<T, Fault>;
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
-    let families: [fn(&mut Table); _] = [files::define];
+    let families: [fn(&mut Table); _] = [
+        collections::define,
+        crypto::define,
+        encoding::define,
+        files::define,
+        format::define,
+        mappings::define,
+        network::define,
+        numbers::define,
+        patterns::define,
+        sequences::define,
+        sets::define,
+        strings::define,
+        time::define,
+        types::define,
+    ];
     families.into_iter().for_each(|define| define(&mut table));
     table
 });
