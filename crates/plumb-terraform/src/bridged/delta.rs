@@ -126,3 +126,47 @@ fn recover_object(details: &Core, outputs: &Map) -> Result<Map> {
     };
     outputs.join(&deltas).filter(|(name, ..)| is_attribute(name)).map(attribute).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use plumb_core::{PropertyPath, json::parse_exact};
+    use plumb_cty::{Attribute, Block, Marks, NestedBlock, Nesting, Step, TypeExt, from_core};
+
+    use super::*;
+
+    #[test]
+    fn outputs_and_their_delta_give_back_the_attributes_with_their_secrets() {
+        let attributes = [
+            ("not_in", Type::set(Type::String)),
+            ("any", Type::Dynamic),
+            ("ip_4", Type::map(Type::list(Type::Number))),
+        ];
+        let inner = Block {
+            attributes: attributes.map(|(name, ty)| (name.into(), Attribute::optional(ty))).into(),
+            ..Block::default()
+        };
+        let leaf = Block {
+            attributes: [("key_id".into(), Attribute::optional(Type::String))].into(),
+            ..Block::default()
+        };
+        let only = NestedBlock { nesting: Nesting::List, block: leaf, max_items: 1, min_items: 0 };
+        let block = Block { blocks: [("empty".into(), only.clone()), ("full".into(), only)].into(), ..inner };
+        let (shape, ty) = (Shape::of_block(&block), block.implied_type());
+        let stored = r#"{"not_in": [], "any": {"type": ["set", "bool"], "value": [true]}, "ip_4": {"hidden_key": [1]},
+                         "empty": [], "full": [{"key_id": "k"}]}"#;
+        let value = from_core(&parse_exact(stored).unwrap(), &ty)
+            .unwrap()
+            .marked_at(&[Step::Attribute("ip_4".into())], Marks::SENSITIVE);
+
+        let (outputs, delta) = (Core::from(shape.write(&value)), compute(&shape, &ty, &value).unwrap());
+        assert_eq!(
+            outputs.to_string(),
+            r#"{"any":[true],"empty":null,"full":{"keyId":"k"},"ip4":"[secret]","notIns":[]}"#
+        );
+        assert!(!delta.to_string().contains("hidden_key"), "{delta}");
+        assert_eq!(from_core(&recover(&delta.reveal_all(), &outputs).unwrap(), &ty).unwrap(), value);
+
+        let path: PropertyPath = "full.keyId".parse().unwrap();
+        assert_eq!(PropertyPath(shape.unspell(&path.0)).to_string(), "full[0].key_id");
+    }
+}

@@ -4,6 +4,8 @@ mod difference;
 mod ignore;
 mod promises;
 mod proposal;
+#[cfg(test)]
+mod tests;
 
 use plumb_cty::{Block, Step, Value};
 
