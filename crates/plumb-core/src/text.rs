@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use bigdecimal::{BigDecimal, ToPrimitive};
+use jiff::SignedDuration;
+
 use crate::{Result, failure};
 
 /// Decodes a file as an editor saved it: UTF-8, or whatever its byte-order mark says.
@@ -42,6 +45,33 @@ pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .filter(|(distance, _)| *distance <= (typed.chars().count() / 3).clamp(1, 4))
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// A duration as Go writes it, such as `1h30m` or `-1.5s`.
+pub fn parse_duration(text: &str) -> Option<SignedDuration> {
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let (mut rest, mut total) = (text.strip_prefix(['-', '+']).unwrap_or(text), 0i64);
+    if rest == "0" {
+        return Some(SignedDuration::ZERO);
+    }
+    loop {
+        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
+        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
+        let nanoseconds: i64 = match unit {
+            "ns" => 1,
+            "us" | "µs" | "μs" => 1_000,
+            "ms" => 1_000_000,
+            "s" => 1_000_000_000,
+            "m" => 60_000_000_000,
+            "h" => 3_600_000_000_000,
+            _ => return None,
+        };
+        total = total.checked_add((number.parse::<BigDecimal>().ok()? * nanoseconds).to_i64()?)?;
+        rest = after;
+        if rest.is_empty() {
+            return Some(SignedDuration::from_nanos(if text.starts_with('-') { -total } else { total }));
+        }
+    }
 }
 
 /// "1 resource", "2 resources".

@@ -52,7 +52,7 @@ impl Process {
     }
 
     /// Starts a plugin, and waits for its handshake: the first line of its standard output, which
-    /// `listener` is not given. The wait is a minute, or `PLUMB_PLUGIN_TIMEOUT` seconds.
+    /// `listener` is not given. It waits for [`handshake_limit`].
     pub async fn spawn_server(
         name: impl Into<String>,
         command: Command,
@@ -158,7 +158,8 @@ impl Process {
     }
 }
 
-fn handshake_limit() -> Result<Duration> {
+/// How long a plugin may take to start: a minute, or `PLUMB_PLUGIN_TIMEOUT` seconds.
+pub fn handshake_limit() -> Result<Duration> {
     let Ok(text) = std::env::var("PLUMB_PLUGIN_TIMEOUT") else {
         return Ok(Duration::from_secs(60));
     };

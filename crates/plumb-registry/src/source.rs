@@ -100,16 +100,7 @@ pub(crate) struct Platform {
 
 impl Platform {
     pub fn current() -> Self {
-        let os = match std::env::consts::OS {
-            "macos" => "darwin",
-            other => other,
-        };
-        let architecture = match std::env::consts::ARCH {
-            "x86_64" => "amd64",
-            "aarch64" => "arm64",
-            "x86" => "386",
-            other => other,
-        };
+        let (os, architecture) = plumb_plugin::platform();
         Self { os, architecture }
     }
 }

@@ -1,6 +1,5 @@
 use std::sync::LazyLock;
 
-use bigdecimal::{BigDecimal, ToPrimitive};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
 use plumb_cty::{Type, Value};
@@ -14,7 +13,7 @@ pub(super) fn define(table: &mut Table) {
     });
     table.add("plantimestamp", [], Type::String, |call| Ok(in_utc(call.environment.plan_time)));
     table.add("timeadd", [STRING, STRING], Type::String, |call| {
-        let duration = parse_duration(call.text(1)).ok_or_else(|| {
+        let duration = plumb_core::text::parse_duration(call.text(1)).ok_or_else(|| {
             Fault::argument(1, "this is not a duration such as 1h30m").quoting(call.text(1))
         })?;
         let moment = moment(call, 0)?;
@@ -111,33 +110,6 @@ fn moment(call: &Call, argument: usize) -> Outcome<Moment> {
     moment.ok_or_else(|| {
         Fault::argument(argument, "this is not a timestamp such as 2024-01-31T09:00:00Z").quoting(text)
     })
-}
-
-/// A sign, then numbers with units from `ns` to `h`, in any order: `-1.5h30s`.
-fn parse_duration(text: &str) -> Option<SignedDuration> {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let (mut rest, mut total) = (text.strip_prefix(['-', '+']).unwrap_or(text), 0i64);
-    if rest == "0" {
-        return Some(SignedDuration::ZERO);
-    }
-    loop {
-        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let nanoseconds: i64 = match unit {
-            "ns" => 1,
-            "us" | "µs" | "μs" => 1_000,
-            "ms" => 1_000_000,
-            "s" => 1_000_000_000,
-            "m" => 60_000_000_000,
-            "h" => 3_600_000_000_000,
-            _ => return None,
-        };
-        total = total.checked_add((number.parse::<BigDecimal>().ok()? * nanoseconds).to_i64()?)?;
-        rest = after;
-        if rest.is_empty() {
-            return Some(SignedDuration::from_nanos(if text.starts_with('-') { -total } else { total }));
-        }
-    }
 }
 
 fn format_date(call: &Call) -> Outcome {

@@ -1,0 +1,117 @@
+//! The commands that start providers, whatever they are written in.
+
+use std::path::Path;
+
+use plumb_core::{Context, Map, Result, Value, bail, failure, text};
+use tokio::process::Command;
+
+use super::{Node, Python, go};
+use crate::{
+    Runtime,
+    host::Host,
+    plugins::{Dynamic, Location, SOURCE_MANIFEST},
+    wire::PlainConfig,
+};
+
+pub(crate) async fn plugin_command(
+    host: &Host,
+    location: &Location,
+    engine_address: &str,
+) -> Result<Command> {
+    let mut command = match location {
+        Location::Executable(path) | Location::OnPath(path) => Command::new(path),
+        Location::Source(folder) => from_source(folder).await?,
+        Location::Dynamic(Dynamic::Node) => {
+            let mut command = Node::new(&host.folder, &Map::new())?.command("cmd/dynamic-provider").await?;
+            command.env("PULUMI_NODEJS_PROJECT", &*host.settings.project);
+            command
+        }
+        Location::Dynamic(Dynamic::Python) => {
+            let mut command = Python::of_project(host).await?.command()?;
+            command.args(["-m", "pulumi.dynamic"]);
+            command
+        }
+        Location::Running(_) => bail!("the provider is already running"),
+    };
+    // Code that is written with a program's SDK may read the configuration as a program does.
+    if matches!(location, Location::Source(_) | Location::Dynamic(_)) {
+        command.envs(PlainConfig::of(&host.settings.config).variables()?);
+    }
+    command.arg(engine_address);
+    Ok(command)
+}
+
+async fn from_source(folder: &Path) -> Result<Command> {
+    let runtime = plugin_runtime(folder)?;
+    match &*runtime.name {
+        "nodejs" => {
+            let mut command = Node::new(folder, &runtime.options)?.command("cmd/run-plugin").await?;
+            command.arg(folder);
+            Ok(command)
+        }
+        "python" => {
+            let mut command = Python::find(folder, folder, &runtime.options).await?.command()?;
+            if folder.join("__main__.py").is_file() {
+                command.arg(folder);
+            } else {
+                command.args(["-m", "pulumi.run.plugin"]).arg(python_package_name(folder)?);
+            }
+            Ok(command)
+        }
+        "go" => Ok(Command::new(go::build(folder, &runtime.options).await?)),
+        other => Err(failure!("plumb cannot run the plugin `{}` from `{other}` source", folder.display())
+            .with_hint("build it into an executable; plugins in nodejs, python and go run from source")),
+    }
+}
+
+pub(crate) async fn install_plugin_dependencies(folder: &Path) -> Result<()> {
+    let runtime = plugin_runtime(folder)?;
+    match &*runtime.name {
+        "nodejs" => Node::install(folder).await,
+        "python" => Python::install(folder, &runtime.options).await,
+        _ => Ok(()),
+    }
+}
+
+fn plugin_runtime(folder: &Path) -> Result<Runtime> {
+    let mut runtime = read_runtime(&folder.join(SOURCE_MANIFEST))?;
+    // A Python plugin never shares the program's environment.
+    let has_own_tool = runtime.options.get_str("toolchain").is_some_and(|toolchain| toolchain != "pip")
+        || ["uv.lock", "poetry.lock"].iter().any(|lock| folder.join(lock).exists());
+    if &*runtime.name == "python" && !has_own_tool && !runtime.options.contains_key("virtualenv") {
+        runtime.options.insert("virtualenv", "venv");
+        if !runtime.options.contains_key("toolchain") {
+            runtime.options.insert("toolchain", "pip");
+        }
+    }
+    Ok(runtime)
+}
+
+/// The `runtime` of a manifest: a name, or a name with options.
+fn read_runtime(manifest: &Path) -> Result<Runtime> {
+    let read = || -> Result<Runtime> {
+        let document: Map = serde_saphyr::from_str(&text::decode(&fs_err::read(manifest)?)?)?;
+        let runtime = document.get("runtime").cloned().unwrap_or_default();
+        let name = runtime
+            .get("name")
+            .unwrap_or(&runtime)
+            .as_text()
+            .ok_or_else(|| failure!("it names no `runtime`"))?;
+        Ok(Runtime {
+            name: name.clone(),
+            options: runtime.get("options").and_then(Value::as_map).cloned().unwrap_or_default(),
+        })
+    };
+    read().with_context(|| manifest.display().to_string())
+}
+
+fn python_package_name(folder: &Path) -> Result<String> {
+    let read = || -> Result<String> {
+        let project: toml::Table = text::decode(&fs_err::read(folder.join("pyproject.toml"))?)?.parse()?;
+        let name = project.get("project").and_then(|project| project.get("name")?.as_str());
+        name.map(str::to_owned).ok_or_else(|| failure!("`pyproject.toml` has no `project.name`"))
+    };
+    read().with_context(|| {
+        format!("the plugin `{}` has no `__main__.py`, and is not a package", folder.display())
+    })
+}

@@ -1,0 +1,211 @@
+//! Where plugins are downloaded from.
+
+use plumb_core::{Context, PackageSpec, Result, bail, failure};
+use plumb_plugin::{Downloaded, http_client};
+use reqwest::RequestBuilder;
+use semver::Version;
+use serde::Deserialize;
+
+use super::Installed;
+use crate::parse_version;
+
+const PULUMI_RELEASES: &str = "https://get.pulumi.com/releases/plugins";
+
+#[derive(Debug, PartialEq)]
+enum Source {
+    /// `host` is that of the API.
+    GitHub {
+        host: String,
+        repository: String,
+    },
+    GitLab {
+        host: String,
+        project: String,
+    },
+    /// A folder of archives, which may hold `${NAME}`, `${VERSION}`, `${OS}` and `${ARCH}`.
+    Folder(String),
+}
+
+#[derive(Deserialize)]
+struct Release {
+    tag_name: String,
+    #[serde(default)]
+    assets: serde_json::Value,
+}
+
+/// The sources to try, in order.
+fn sources(kind: &str, spec: &PackageSpec) -> Result<Vec<Source>> {
+    let prefix =
+        if matches!(kind, "converter" | "tool") { format!("pulumi-{kind}") } else { "pulumi".to_owned() };
+    let repository = format!("{prefix}-{}", spec.name);
+    let url = spec
+        .download_url
+        .as_deref()
+        .map_or_else(|| format!("github://api.github.com/pulumi/{repository}"), str::to_owned);
+    let overrides = std::env::var("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES").unwrap_or_default();
+    match overridden(&url, &overrides).context("PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES")? {
+        Some(url) => Ok(vec![Source::parse(&url, &repository)?]),
+        None if spec.download_url.is_some() => Ok(vec![Source::parse(&url, &repository)?]),
+        None => Ok(vec![Source::parse(&url, &repository)?, Source::Folder(PULUMI_RELEASES.to_owned())]),
+    }
+}
+
+/// Applies the first of the `regex=url` pairs that matches. The URL may name the regex's groups.
+fn overridden(url: &str, overrides: &str) -> Result<Option<String>> {
+    for pair in overrides.split(',').filter(|pair| !pair.is_empty()) {
+        let (pattern, target) =
+            pair.split_once('=').ok_or_else(|| failure!("`{pair}` is not of the form REGEX=URL"))?;
+        let pattern = regex::Regex::new(pattern)?;
+        if let Some(found) = pattern.captures(url) {
+            let mut target = target.to_owned();
+            for (index, name) in pattern.capture_names().enumerate().collect::<Vec<_>>().into_iter().rev() {
+                let text = found.get(index).map_or("", |group| group.as_str());
+                target = target.replace(&format!("${index}"), text);
+                target = name.map_or(target.clone(), |name| target.replace(&format!("${{{name}}}"), text));
+            }
+            return Ok(Some(target));
+        }
+    }
+    Ok(None)
+}
+
+impl Source {
+    fn parse(url: &str, default_repository: &str) -> Result<Self> {
+        let (scheme, rest) = url.split_once("://").unwrap_or_default();
+        let parts: Vec<&str> = rest.trim_end_matches('/').split('/').collect();
+        Ok(match (scheme, &parts[..]) {
+            ("http" | "https", _) => Self::Folder(url.trim_end_matches('/').to_owned()),
+            ("github", [host, owner]) => {
+                Self::GitHub { host: (*host).into(), repository: format!("{owner}/{default_repository}") }
+            }
+            ("github", [host, owner, name]) => {
+                Self::GitHub { host: (*host).into(), repository: format!("{owner}/{name}") }
+            }
+            ("gitlab", [host, project]) => Self::GitLab { host: (*host).into(), project: (*project).into() },
+            ("git", _) => {
+                return Err(failure!("plumb does not install plugins from Git, as `{url}` asks").with_hint(
+                    "clone it, and name its folder under `plugins.providers` in the project file",
+                ));
+            }
+            _ => bail!(
+                "`{url}` is none of https://..., github://HOST/OWNER[/REPOSITORY] and gitlab://HOST/PROJECT"
+            ),
+        })
+    }
+
+    fn get(&self, url: &str) -> Result<RequestBuilder> {
+        let request = http_client()?.get(url);
+        let token = match self {
+            Self::GitHub { .. } => std::env::var("GITHUB_TOKEN").ok(),
+            Self::GitLab { .. } => std::env::var("GITLAB_TOKEN").ok(),
+            Self::Folder(_) => None,
+        };
+        Ok(token.into_iter().filter(|token| !token.is_empty()).fold(request, RequestBuilder::bearer_auth))
+    }
+
+    async fn release(&self, url: &str) -> Result<Release> {
+        let response = plumb_plugin::send(self.get(url)?).await?;
+        if !response.status().is_success() {
+            let failure = failure!("could not get {url}: the server answered {}", response.status());
+            return Err(failure
+                .with_hint("for a private repository or a rate limit, set GITHUB_TOKEN or GITLAB_TOKEN"));
+        }
+        response.json().await.with_context(|| format!("{url} does not describe a release"))
+    }
+
+    async fn download(&self, plugin: &Installed) -> Result<Downloaded> {
+        let Installed { kind, name, version, .. } = plugin;
+        let (os, arch) = plumb_plugin::platform();
+        let file = format!("pulumi-{kind}-{name}-v{version}-{os}-{arch}.tar.gz");
+        let request = match self {
+            Self::Folder(folder) => {
+                let parts = [
+                    ("${NAME}", &**name),
+                    ("${VERSION}", &version.to_string()),
+                    ("${OS}", os),
+                    ("${ARCH}", arch),
+                ];
+                let folder = parts.iter().fold(folder.clone(), |url, (key, value)| url.replace(key, value));
+                self.get(&format!("{folder}/{}", file.replace('+', "%2B")))?
+            }
+            Self::GitLab { host, project } => self.get(&format!(
+                "https://{host}/api/v4/projects/{project}/releases/v{version}/downloads/{file}"
+            ))?,
+            // A public release can be had without the API, which has a rate limit.
+            Self::GitHub { host, repository }
+                if host == "api.github.com" && repository.starts_with("pulumi/") =>
+            {
+                http_client()?
+                    .get(format!("https://github.com/{repository}/releases/download/v{version}/{file}"))
+            }
+            Self::GitHub { host, repository } => {
+                let release = self
+                    .release(&format!("https://{host}/repos/{repository}/releases/tags/v{version}"))
+                    .await?;
+                let asset =
+                    release.assets.as_array().into_iter().flatten().find(|asset| asset["name"] == *file);
+                let url = asset.and_then(|asset| asset["url"].as_str());
+                self.get(
+                    url.ok_or_else(|| failure!("the release v{version} of {repository} has no `{file}`"))?,
+                )?
+            }
+        };
+        plumb_plugin::download(
+            &format!("{name} {version}"),
+            request.header("Accept", "application/octet-stream"),
+        )
+        .await
+    }
+}
+
+pub(super) async fn latest_version(kind: &str, spec: &PackageSpec) -> Result<Version> {
+    let source = sources(kind, spec)?.swap_remove(0);
+    let url = match &source {
+        Source::GitHub { host, repository } => format!("https://{host}/repos/{repository}/releases/latest"),
+        Source::GitLab { host, project } => {
+            format!("https://{host}/api/v4/projects/{project}/releases/permalink/latest")
+        }
+        Source::Folder(_) => {
+            return Err(failure!("a plain server cannot say which version is the latest")
+                .with_hint("name the version"));
+        }
+    };
+    let tag = source.release(&url).await?.tag_name;
+    parse_version(&tag).ok_or_else(|| failure!("the latest release, `{tag}`, is not a semantic version"))
+}
+
+pub(super) async fn download(plugin: &Installed, spec: &PackageSpec) -> Result<Downloaded> {
+    let mut failures = Vec::new();
+    for source in sources(&plugin.kind, spec)? {
+        match source.download(plugin).await {
+            Ok(downloaded) => return verify(&downloaded, spec).map(|()| downloaded),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    Err(failures.swap_remove(0))
+}
+
+fn verify(downloaded: &Downloaded, spec: &PackageSpec) -> Result<()> {
+    let (os, arch) = plumb_plugin::platform();
+    spec.checksums.get(&format!("{os}-{arch}")).map_or(Ok(()), |checksum| downloaded.verify(checksum))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_github_source_may_leave_out_its_repository() {
+        let expected = Source::GitHub { host: "git.example".into(), repository: "acme/pulumi-db".into() };
+        assert_eq!(Source::parse("github://git.example/acme", "pulumi-db").unwrap(), expected);
+        assert!(Source::parse("github://git.example", "pulumi-db").is_err());
+    }
+
+    #[test]
+    fn an_override_can_use_what_it_matched() {
+        let overrides =
+            "^gitlab=x,^github://[^/]+/(?P<owner>[^/]+)/(.+)=https://mirror.example/${owner}/$2/${VERSION}";
+        let url = overridden("github://api.github.com/pulumi/pulumi-db", overrides).unwrap();
+        assert_eq!(url.unwrap(), "https://mirror.example/pulumi/pulumi-db/${VERSION}");
+    }
+}
