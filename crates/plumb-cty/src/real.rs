@@ -25,7 +25,12 @@ impl From<i64> for Real {
 
 impl From<f64> for Real {
     fn from(float: f64) -> Self {
-        Self { number: float.into(), precision: 53 }
+        let real = Self { number: float.into(), precision: 53 };
+        if float.fract() == 0.0 && float.abs() < i64::MAX as f64 {
+            return Self { number: (float as i64).into(), ..real };
+        }
+        // At a power of two, Terraform prints fewer digits than the standard library does.
+        real.to_float().map_or(real, |float| Self { number: float.shortest().into(), precision: 53 })
     }
 }
 
@@ -91,7 +96,7 @@ impl Real {
 
     pub fn negated(&self) -> Self {
         let number = match self.number.as_float() {
-            Some(float) => (0.0 - float).into(),
+            Some(float) => (-float).into(),
             None => self.number.to_decimal().map_or_else(|| self.number.clone(), |exact| (-exact).into()),
         };
         Self { number, ..*self }
@@ -124,7 +129,7 @@ impl Real {
         let Some(decimal) = decimal.map(|decimal| decimal.normalized()) else {
             return self.infinity();
         };
-        let threshold = digits.map_or(21, |digits| digits.max(1) as i64);
+        let threshold = digits.map_or(6, |digits| digits.max(1) as i64);
         if (-4..threshold).contains(&magnitude(&decimal)) {
             return decimal.to_plain_string();
         }
@@ -174,24 +179,32 @@ impl Real {
     }
 
     fn to_float(&self) -> Option<Float> {
-        let (digits, scale) = self.number.to_decimal()?.into_bigint_and_exponent();
+        let decimal = self.number.to_decimal()?;
+        let (digits, scale) = decimal.as_bigint_and_exponent();
         let power = BigInt::from(10).pow(scale.unsigned_abs());
         let ratio = if scale < 0 {
             Ratio { top: digits * power, bottom: BigInt::one() }
         } else {
             Ratio { top: digits, bottom: power }
         };
-        Some(ratio.round(self.precision))
+        let nearest = ratio.round(self.precision);
+        // Floats lie closer together below a power of two, whose name may so be nearer to the one below.
+        let is_below_power = nearest.mantissa.magnitude().count_ones() == u64::from(self.precision);
+        let power = Float {
+            mantissa: (&nearest.mantissa + nearest.mantissa.signum()) / 2,
+            exponent: nearest.exponent + 1,
+        };
+        Some(if is_below_power && power.shortest() == decimal { power } else { nearest })
     }
 
     fn combine(
         &self,
         other: &Self,
         small: fn(i64, i64) -> Option<i64>,
-        infinite: fn(f64, f64) -> f64,
+        float: fn(f64, f64) -> f64,
         general: fn(Ratio, Ratio) -> Ratio,
     ) -> Option<Self> {
-        self.combine_at(other, self.precision.max(other.precision), small, infinite, general)
+        self.combine_at(other, self.precision.max(other.precision), small, float, general)
     }
 
     fn combine_at(
@@ -199,16 +212,18 @@ impl Real {
         other: &Self,
         precision: u16,
         small: fn(i64, i64) -> Option<i64>,
-        infinite: fn(f64, f64) -> f64,
+        float: fn(f64, f64) -> f64,
         general: fn(Ratio, Ratio) -> Ratio,
     ) -> Option<Self> {
         if let Some(result) = self.small_integer().zip(other.small_integer()).and_then(|(a, b)| small(a, b)) {
-            return Some(Self { number: result.into(), precision });
+            // A zero has a sign, which shows when it becomes a string.
+            let zero = || float(self.number.to_f64(), other.number.to_f64()).into();
+            return Some(Self { number: if result == 0 { zero() } else { result.into() }, precision });
         }
         let (Some(a), Some(b)) = (self.to_float(), other.to_float()) else {
             let stand_in =
                 |real: &Self| if real.number.is_finite() { real.sign() } else { real.number.to_f64() };
-            return Self::from_float(infinite(stand_in(self), stand_in(other)));
+            return Self::from_float(float(stand_in(self), stand_in(other)));
         };
         let result = general(a.to_ratio(), b.to_ratio()).round(precision).shortest();
         (magnitude(&result).unsigned_abs() < MAX_DIGITS as u64)

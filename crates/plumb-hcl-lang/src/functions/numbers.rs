@@ -16,8 +16,9 @@ pub(super) fn define(table: &mut Table) {
         table.add(name, [NUMBER], Type::Number, move |call| Ok(call.real(0).rounded(mode).into()));
     }
     table.add("signum", [NUMBER], Type::Number, |call| Ok(call.integer(0)?.signum().into()));
+    // `libm` rounds as OpenTofu does, and alike on every platform; the system's library does not.
     table.add("log", [NUMBER, NUMBER], Type::Number, |call| {
-        with_floats(call, |number, base| number.ln() / base.ln())
+        with_floats(call, |number, base| libm::log(number) / libm::log(base))
     });
     table.add("pow", [NUMBER, NUMBER], Type::Number, |call| with_floats(call, power));
     table.add("max", [NUMBER], Type::Number, |call| Ok(extreme(call, |a, b| a > b))).variadic(NUMBER);
@@ -28,7 +29,7 @@ pub(super) fn define(table: &mut Table) {
 }
 
 fn is_negative(real: &Real) -> bool {
-    real.number < 0.into()
+    real.number.to_f64().is_sign_negative()
 }
 
 fn with_floats(call: &Call, compute: fn(f64, f64) -> f64) -> Outcome {
@@ -45,7 +46,7 @@ fn power(base: f64, exponent: f64) -> f64 {
     }
     let whole = (exponent.abs() - 0.5).ceil();
     let fraction = exponent.abs() - whole;
-    let mut result = if fraction == 0.0 { 1.0 } else { (fraction * base.ln()).exp() };
+    let mut result = if fraction == 0.0 { 1.0 } else { libm::exp(fraction * libm::log(base)) };
     let (mut square, mut remaining) = (base, whole as u64);
     while remaining > 0 {
         result *= if remaining % 2 == 1 { square } else { 1.0 };

@@ -77,7 +77,11 @@ fn substring(call: &Call) -> Outcome {
     let (text, offset) = (call.text(0), call.integer(1)?);
     let distance = usize::try_from(offset.unsigned_abs()).unwrap_or(usize::MAX);
     let start = if offset < 0 { text.graphemes(true).count().saturating_sub(distance) } else { distance };
-    let length = usize::try_from(call.integer(2)?).unwrap_or(usize::MAX);
+    // OpenTofu takes a length of zero as no limit when the offset counts from the end.
+    let length = usize::try_from(call.integer(2)?)
+        .ok()
+        .filter(|length| *length > 0 || offset >= 0)
+        .unwrap_or(usize::MAX);
     Ok(text.graphemes(true).skip(start).take(length).collect::<String>().into())
 }
 

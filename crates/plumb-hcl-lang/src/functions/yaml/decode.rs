@@ -1,7 +1,7 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
 use plumb_core::MAX_DEPTH;
 use plumb_cty::{Entries, Number, Type, Value, convert};
 use regex::Regex;
@@ -14,8 +14,14 @@ const MOST_ALIASED_NODES: usize = 10_000_000;
 type Read<T> = Result<T, String>;
 
 pub(in crate::functions) fn decode(text: &str) -> Read<Value> {
-    let mut reader =
-        Reader { parser: Parser::new_from_str(text), anchors: HashMap::new(), nodes: 0, line: 1 };
+    let mut options = Options::default();
+    options.block_scalar_eof_without_line_feed = true;
+    let mut reader = Reader {
+        parser: Parser::new_from_str_with_options(text, options),
+        anchors: HashMap::new(),
+        nodes: 0,
+        line: 1,
+    };
     let first = reader.next()?;
     let value = reader.value(first, 0).map_err(|cause| reader.located(cause))?;
     if matches!(reader.next()?, Event::StreamEnd { .. }) {
@@ -120,7 +126,7 @@ fn tag_name(tag: &Tag) -> Read<String> {
 }
 
 fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> Read<Value> {
-    let is_quoted = matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. });
+    let is_quoted = !matches!(style, ScalarStyle::Plain { .. });
     let value = match tag {
         Some("str") => Some(text.into()),
         Some("binary") => BASE64_STANDARD.decode(text.replace('\n', "")).ok().map(|_| text.into()),
