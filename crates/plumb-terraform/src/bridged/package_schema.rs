@@ -1,6 +1,6 @@
 //! A provider's schemas as one Pulumi package schema, from which SDKs are generated.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use plumb_core::{Result, Type};
@@ -19,6 +19,10 @@ use super::{
     tokens::distinct,
     words::{pascal_case, singular},
 };
+
+/// Down to this depth, each object type has its own name, as under the bridge. Below it, equal types of one
+/// resource share a name: a few recursive schemas would otherwise give aws some 80,000.
+const NAMED_DEPTH: usize = 3;
 
 /// Members by token. Each is encoded as soon as it is made, since a large provider has tens of thousands.
 type Members = BTreeMap<String, Box<RawValue>>;
@@ -96,10 +100,20 @@ struct Writer<'a> {
     bridged: &'a Bridged,
     types: Members,
     type_names: HashSet<String>,
+    /// How many object types are being defined, one inside another.
+    depth: usize,
+    /// The tokens of the present member's types, by their definitions.
+    defined: HashMap<String, String>,
 }
 
 pub fn write(bridged: &Bridged) -> Result<String> {
-    let mut writer = Writer { bridged, types: Members::new(), type_names: HashSet::new() };
+    let mut writer = Writer {
+        bridged,
+        types: Members::new(),
+        type_names: HashSet::new(),
+        depth: 0,
+        defined: HashMap::new(),
+    };
     let (provider, config) = writer.provider()?;
     let (tokens, mut resources, mut functions) = (&bridged.tokens, Members::new(), Members::new());
     for (token, type_name) in &tokens.resources {
@@ -228,6 +242,9 @@ impl Writer<'_> {
         owner: &str,
         fields: impl IntoIterator<Item = &'f Field>,
     ) -> Result<Properties<'f>> {
+        if self.depth == 0 {
+            self.defined.clear();
+        }
         let property = |field: &'f Field| {
             let type_name = || match field.shape.layout {
                 Layout::Sequence(_) => format!("{owner}{}", pascal_case(&singular(&field.terraform_name))),
@@ -271,8 +288,15 @@ impl Writer<'_> {
             (names(fields, |field| field.usage.required), names(fields, is_always_there));
         let language =
             (required != always_there).then(|| json!({"nodejs": {"requiredOutputs": always_there}}));
-        let definition = ObjectType { language, ..object(self.properties(&name, fields)?, required) };
-        self.types.insert(token.clone(), to_raw_value(&definition)?);
+        self.depth += 1;
+        let properties = self.properties(&name, fields)?;
+        self.depth -= 1;
+        let definition = to_raw_value(&ObjectType { language, ..object(properties, required) })?;
+        let first = self.defined.entry(definition.get().to_owned()).or_insert_with(|| token.clone());
+        if self.depth >= NAMED_DEPTH && *first != token {
+            return Ok(first.clone());
+        }
+        self.types.insert(token.clone(), definition);
         Ok(token)
     }
 }
