@@ -4,7 +4,7 @@ use plumb_core::{
     Action, INTERNAL_KEY, Map, Removal, Resource, Result, Slot, Verdict, failure, text::shell_quote,
 };
 
-use crate::{engine::Engine, ledger::Ledger};
+use crate::{engine::Engine, ledger::Ledger, refresh::has_object};
 
 /// IDs that providers give to objects that have none.
 const PLACEHOLDER_IDS: [&str; 3] = ["", "none", "missing ID"];
@@ -24,16 +24,7 @@ impl Engine {
     /// Refuses a deletion or a replacement that the preview did not show. One that the preview could not
     /// rule out, because the resource's inputs or provider were unknown, counts as shown.
     pub fn check_shown(&self, slot: Slot, old: &Resource, why: Removal) -> Result<()> {
-        let Some(shown) = self.shown() else { return Ok(()) };
-        if old.condemned
-            || !old.custom
-            || old.external
-            || old.urn.is_provider()
-            || slot >= self.prior.resources.len()
-        {
-            return Ok(());
-        }
-        if shown.contains(&slot) {
+        if self.is_shown(slot, old) {
             return Ok(());
         }
         let verb = if why == Removal::Replaced { "replaced" } else { "deleted" };
@@ -42,15 +33,27 @@ impl Engine {
         ))
     }
 
-    fn shown(&self) -> Option<&std::collections::HashSet<Slot>> {
-        let plan = self.plan.as_ref()?;
-        Some(self.shown.get_or_init(|| {
+    /// True if there was no preview, and for entries whose loss costs no object.
+    pub fn is_shown(&self, slot: Slot, old: &Resource) -> bool {
+        let Some(plan) = &self.plan else { return true };
+        let shown = self.shown.get_or_init(|| {
             let open =
                 plan.intents.values().filter(|intent| intent.action == Action::Replace || !intent.certain);
             open.filter_map(|intent| intent.slot)
                 .chain(plan.deletions.iter().map(|deletion| deletion.slot))
                 .collect()
-        }))
+        });
+        let harmless = old.condemned || old.external || !has_object(old);
+        harmless || slot >= self.prior.resources.len() || shown.contains(&slot)
+    }
+
+    pub fn check_hooks_can_run(&self, old: &Resource) -> Result<()> {
+        let bound = |moment: &str| old.settings().hooks.get(moment).is_some_and(|names| !names.is_empty());
+        if self.program.is_none() && (bound("BeforeDelete") || bound("AfterDelete")) {
+            return Err(failure!("`{}` has delete hooks, which only the program can run", old.label())
+                .with_hint("add `--run-program`"));
+        }
+        Ok(())
     }
 
     /// Asks the front end, which may veto.

@@ -48,6 +48,8 @@ pub struct Deployment {
 pub struct Settings {
     /// `None` leaves it to the program's conventions.
     pub refresh: Option<bool>,
+    /// Refresh each object when the program has configured its provider, and not before the program runs.
+    pub refresh_with_program: bool,
     pub target_dependents: bool,
     pub exclude_dependents: bool,
     /// Leave protected resources, and all that they need, instead of refusing to delete them.

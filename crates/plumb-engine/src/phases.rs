@@ -88,7 +88,7 @@ impl Engine {
     async fn work(self: &Arc<Self>) {
         if self.settings.refresh == Some(true)
             && self.run.kind != RunKind::Refresh
-            && !self.conventions.refreshes
+            && !self.refreshes_lazily()
         {
             self.refresh_all().await;
             if self.has_failed() {

@@ -24,8 +24,9 @@ pub(crate) fn has_object(resource: &Resource) -> bool {
 impl Engine {
     /// Whether each entry is read when it is first needed, with no step of its own.
     pub fn refreshes_lazily(&self) -> bool {
-        self.conventions.refreshes
-            && self.settings.refresh != Some(false)
+        let lazily = self.conventions.refreshes || self.settings.refresh_with_program;
+        lazily
+            && self.settings.refresh.unwrap_or(self.conventions.refreshes)
             && self.run.kind != RunKind::Refresh
     }
 
@@ -196,6 +197,12 @@ impl Engine {
     fn store_current(&self, slot: Slot, current: Option<Arc<Resource>>) {
         let mut ledger = self.ledger.lock();
         ledger.current.insert(slot);
+        // The update may come to the same finding by another road, which is then no surprise.
+        if let Some(gone) =
+            ledger.get(slot).filter(|_| current.is_none() && self.run.preview && !ledger.is_claimed(slot))
+        {
+            self.found.lock().deletions.push(plumb_core::Deletion { slot, urn: gone.urn.clone() });
+        }
         let settled = ledger.doubted.remove(&slot).into_iter().flatten().map(|id| Change::End { id });
         let entry = current.map_or(Change::Remove { slot }, |resource| Change::Put { slot, resource });
         ledger.commit(settled.chain([entry]).collect());

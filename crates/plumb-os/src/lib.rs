@@ -4,5 +4,6 @@ mod file;
 mod lock;
 mod process_group;
 mod shell;
+mod stop;
 
-pub use self::{file::*, lock::*, process_group::*, shell::*};
+pub use self::{file::*, lock::*, process_group::*, shell::*, stop::*};

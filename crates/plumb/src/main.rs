@@ -3,6 +3,7 @@
 mod app;
 mod arguments;
 mod commands;
+mod deploy;
 mod session;
 mod terminal;
 

@@ -49,7 +49,7 @@ pub async fn fetch(
         }
     };
     settings.finish()?;
-    let object = plumb_store::open(&url).await?.get(&key).await?;
+    let object = plumb_store::open(&url, &plumb_store::Environment::default()).await?.get(&key).await?;
     Ok(object.map(|object| object.bytes.into()))
 }
 

@@ -86,11 +86,17 @@ impl Engine {
         let mut replaced = HashSet::from([stored.urn.clone()]);
         let mut queue: BTreeSet<Slot> = dependents.get(&stored.urn).into_iter().flatten().copied().collect();
         let mut doomed = Vec::new();
+        // Where the preview showed this replacement and spared a dependent, the program had already declared
+        // that dependent without this resource. It will again, though perhaps not as soon.
+        let intent = self.plan.as_ref().and_then(|plan| plan.intents.get(name));
+        let previewed = intent.is_some_and(|intent| intent.delete_first);
         while let Some(slot) = queue.pop_first() {
             let prior = &self.prior.resources[slot];
             let entry = {
                 let ledger = self.ledger.lock();
-                ledger.get(slot).filter(|_| !ledger.is_claimed(slot))
+                ledger
+                    .get(slot)
+                    .filter(|entry| !ledger.is_claimed(slot) && (!previewed || self.is_shown(slot, entry)))
             };
             let Some(entry) =
                 entry.filter(|entry| entry.custom && !entry.external && !entry.pending_replacement)

@@ -48,6 +48,7 @@ impl Engine {
         for Disposal { slot, resource, why, .. } in &disposals {
             let allowed =
                 self.check_unprotected(resource, *why).and_then(|()| self.check_shown(*slot, resource, *why));
+            let allowed = allowed.and_then(|()| self.check_hooks_can_run(resource));
             if let Err(failure) = allowed.and(self.verdict(resource, *why).await) {
                 self.report(Some(&resource.urn), failure);
                 refused = true;

@@ -72,7 +72,6 @@ impl Engine {
         }
         let provider = self.provider_of(&old).await?;
         let Some(old) = self.current(slot, &*provider, &old, &old).await? else {
-            self.note_deletion(&job.disposal);
             return self.let_riders_go(job).await;
         };
         let owner = self.ledger.lock().other_owner(slot, &old).filter(|_| provider.traits().ids_identify);

@@ -14,10 +14,18 @@ mod whoami;
 
 use plumb_core::Result;
 
-use crate::app::App;
+use crate::{app::App, deploy};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    #[command(alias = "update")]
+    Up(deploy::commands::Up),
+    #[command(alias = "pre")]
+    Preview(deploy::commands::Preview),
+    Refresh(deploy::commands::Refresh),
+    #[command(aliases = ["down", "dn"])]
+    Destroy(deploy::commands::Destroy),
+    Import(deploy::import::Import),
     New(new::Arguments),
     Stack(stack::Arguments),
     Config(config::Arguments),
@@ -38,6 +46,11 @@ pub enum Command {
 impl Command {
     pub async fn run(self, app: &App) -> Result<()> {
         match self {
+            Self::Up(arguments) => arguments.run(app).await,
+            Self::Preview(arguments) => arguments.run(app).await,
+            Self::Refresh(arguments) => arguments.run(app).await,
+            Self::Destroy(arguments) => arguments.run(app).await,
+            Self::Import(arguments) => arguments.run(app).await,
             Self::New(arguments) => arguments.run(app).await,
             Self::Stack(arguments) => arguments.run(app).await,
             Self::Config(arguments) => arguments.run(app).await,

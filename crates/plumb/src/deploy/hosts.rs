@@ -1,0 +1,87 @@
+//! Which host provides each package.
+
+use std::sync::Arc;
+
+use plumb_builtin::Builtins;
+use plumb_core::{
+    Config, Events, Map, PackageSpec, Provider, ProviderHost, Result, StackReader, Text, async_trait, bail,
+};
+use plumb_project::Project;
+use plumb_pulumi::{LocalPlugin, Pulumi, Runtime};
+use plumb_terraform::Terraform;
+
+use crate::{app::App, session::Workspace};
+
+/// Every kind of provider behind one host. Making it starts nothing.
+pub struct Hosts {
+    pub builtins: Arc<Builtins>,
+    pub terraform: Terraform,
+    pub pulumi: Pulumi,
+}
+
+impl Hosts {
+    /// Without a workspace, stack references cannot be read.
+    pub fn new(
+        app: &App,
+        project: &Project,
+        workspace: Option<&Workspace>,
+        config: &Config,
+        events: &Events,
+        debug: bool,
+    ) -> Arc<Self> {
+        let stacks = workspace
+            .map_or_else(|| Arc::new(NoStacks) as _, |workspace| workspace.backend.reader(&project.name));
+        let folder = project.program_folder();
+        let providers = project.plugins.iter().filter(|plugin| plugin.kind == "resource").cloned();
+        let settings = plumb_pulumi::Settings {
+            project: project.name.clone(),
+            main: project.main.clone(),
+            runtime: Runtime { name: project.runtime.clone(), options: project.runtime_options.clone() },
+            local_plugins: providers
+                .map(|one| LocalPlugin { name: one.name, version: one.version, folder: one.path })
+                .collect(),
+            config: config.clone(),
+            debug,
+            ..plumb_pulumi::Settings::new(&project.root, &app.home.folder, events.clone())
+        };
+        Arc::new(Self {
+            builtins: Arc::new(Builtins::new(&folder, events.clone(), stacks)),
+            terraform: Terraform::new(&folder, events.clone()),
+            pulumi: Pulumi::new(settings),
+        })
+    }
+
+    fn host(&self, package: &PackageSpec) -> &dyn ProviderHost {
+        if Builtins::serves(package) {
+            &*self.builtins
+        } else if Terraform::serves(package) {
+            &self.terraform
+        } else {
+            &self.pulumi
+        }
+    }
+}
+
+#[async_trait]
+impl ProviderHost for Hosts {
+    async fn start(&self, package: &PackageSpec) -> Result<Arc<dyn Provider>> {
+        self.host(package).start(package).await
+    }
+
+    async fn schema(&self, package: &PackageSpec) -> Result<Text> {
+        self.host(package).schema(package).await
+    }
+
+    async fn shut_down(&self) {
+        tokio::join!(self.builtins.shut_down(), self.terraform.shut_down(), self.pulumi.shut_down());
+    }
+}
+
+struct NoStacks;
+
+#[async_trait]
+impl StackReader for NoStacks {
+    async fn outputs(&self, name: &str) -> Result<Map> {
+        bail!("this command cannot read the stack `{name}`")
+    }
+}

@@ -1,0 +1,11 @@
+//! The commands that run the engine, and the wiring that they share.
+
+pub mod commands;
+mod flags;
+mod hosts;
+pub mod import;
+mod operation;
+mod program;
+mod signals;
+
+pub use self::hosts::Hosts;

@@ -1,0 +1,231 @@
+//! One command's work: lock, preview, ask, update, record.
+
+use std::sync::Arc;
+
+use plumb_core::{Events, Failure, FailureKind, NoJournal, Program, Result, Run, RunKind, Snapshot, failure};
+use plumb_engine::{Deployment, Outcome, Settings};
+use plumb_report::{Display, Options, Reporter};
+use plumb_state::HistoryEntry;
+
+use super::{
+    Hosts,
+    flags::{ApprovalFlags, CommonFlags, ExpectationFlags},
+    program, signals,
+};
+use crate::{
+    app::{self, App},
+    session::Session,
+};
+
+pub struct Operation {
+    pub run: Run,
+    pub settings: Settings,
+    pub flags: CommonFlags,
+    pub phases: Phases,
+    pub source: Source,
+    pub expect: ExpectationFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phases {
+    PreviewOnly,
+    Update { preview: bool, ask: bool },
+}
+
+/// What says which resources there should be.
+pub enum Source {
+    /// The project's program.
+    Program,
+    /// Nothing but the state, unless the project's language always needs its program.
+    State,
+    Given(Arc<dyn Program>),
+}
+
+/// A command that has succeeded.
+pub struct Finished {
+    pub session: Session,
+    pub outcome: Outcome,
+}
+
+impl Phases {
+    pub fn of(approval: &ApprovalFlags, preview_only: bool) -> Self {
+        let ask = !(approval.yes || app::switch("PULUMI_SKIP_CONFIRMATIONS"));
+        if preview_only { Self::PreviewOnly } else { Self::Update { preview: !approval.skip_preview, ask } }
+    }
+}
+
+impl Operation {
+    pub fn new(kind: RunKind, flags: CommonFlags, phases: Phases) -> Self {
+        let cpus = std::thread::available_parallelism().map_or(1, usize::from);
+        let parallel = flags.parallel.map_or((4 * cpus).max(16), |given| given.max(1));
+        let run = Run { kind, parallel, organization: "organization".into(), ..Run::default() };
+        Self {
+            run,
+            settings: Settings::default(),
+            flags,
+            phases,
+            source: Source::Program,
+            expect: ExpectationFlags::default(),
+        }
+    }
+
+    pub async fn execute(mut self, app: &App) -> Result<Finished> {
+        if let Phases::Update { ask: true, .. } = self.phases {
+            app.terminal
+                .require_person("the changes need approval", "pass `--yes` to approve them in advance")?;
+        }
+        let mut session = Session::open(app, &self.flags.stack).await?;
+        session.set_config(&self.flags.config)?;
+        self.run.project = session.project.name.clone();
+        self.run.stack = session.stack.name().stack().into();
+        self.run.root = session.project.root.clone();
+        // A stack's settings need not be complete for its resources to be read or destroyed.
+        self.run.config = match self.source {
+            Source::Program => session.config().await?,
+            _ => session.unchecked_config(true).await?,
+        };
+        if session.project.always_refresh {
+            self.settings.refresh.get_or_insert(true);
+        }
+
+        let reporter = Arc::new(self.reporter(app).await?);
+        let events = Events::new(reporter.clone());
+        let hosts = Hosts::new(
+            app,
+            &session.project,
+            Some(&session.workspace),
+            &self.run.config,
+            &events,
+            self.flags.view.debug,
+        );
+        let outcome = self.deploy(app, &mut session, &hosts, &events, &reporter).await;
+        plumb_core::ProviderHost::shut_down(&*hosts).await;
+        let closed = tokio::task::block_in_place(|| reporter.close());
+        let outcome =
+            outcome.map_err(|failure| Failure { message: events.mask(&failure.message), ..failure })?;
+        closed?;
+        self.check(&outcome, &reporter)?;
+        Ok(Finished { session, outcome })
+    }
+
+    async fn reporter(&self, app: &App) -> Result<Reporter> {
+        let view = &self.flags.view;
+        let streams =
+            self.phases != Phases::PreviewOnly || app::switch("PULUMI_ENABLE_STREAMING_JSON_PREVIEW");
+        let display = match (view.json, streams) {
+            (true, true) => Display::JsonEvents,
+            (true, false) => Display::JsonDocument,
+            _ if view.suppress_progress || app.flags.non_interactive => Display::Plain,
+            _ => Display::for_stdout(),
+        };
+        let event_log = match &view.event_log {
+            Some(place) => Some(plumb_report::event_log_file(place.as_ref())?),
+            None => None,
+        };
+        let (colour, detail, reports) = (app.terminal.color, view.detail(), view.report.clone());
+        Reporter::start(Options { display, colour, detail, event_log, reports, out: None })
+    }
+
+    async fn deploy(
+        &self,
+        app: &App,
+        session: &mut Session,
+        hosts: &Arc<Hosts>,
+        events: &Events,
+        reporter: &Arc<Reporter>,
+    ) -> Result<Outcome> {
+        let program = program::choose(self, session, hosts)?;
+        let interrupt = signals::watch(events, reporter);
+        let deployment = |prior: Snapshot| Deployment {
+            run: self.run.clone(),
+            settings: self.settings.clone(),
+            prior: Arc::new(prior),
+            program: program.clone(),
+            host: hosts.clone(),
+            journal: Arc::new(NoJournal),
+            events: events.clone(),
+            plan: None,
+            policies: Vec::new(),
+            interrupt: interrupt.clone(),
+        };
+        let Phases::Update { preview, ask } = self.phases else {
+            let mut deployment = deployment(session.stack.load().await?);
+            deployment.run.preview = true;
+            return succeeded(plumb_engine::run(deployment).await);
+        };
+
+        let mut lock = session.stack.lock().await?;
+        let mut entry = None;
+        let outcome = async {
+            let mut deployment = deployment(lock.load().await?);
+            if preview || program.as_ref().is_some_and(|program| program.conventions().planned_order) {
+                let run = Run { preview: true, ..deployment.run.clone() };
+                let previewed = succeeded(plumb_engine::run(Deployment { run, ..deployment.clone() }).await)?;
+                tokio::task::block_in_place(|| reporter.flush());
+                self.check(&previewed, reporter)?;
+                deployment.plan = Some(Arc::new(previewed.plan));
+            }
+            tokio::task::block_in_place(|| app.terminal.confirm(!ask, self.question()))?;
+            if deployment.interrupt.is_cancelled() {
+                return Err(failure!("cancelled before any change").of_kind(FailureKind::Cancelled));
+            }
+            entry = Some(self.history_entry(session)?);
+            deployment.journal = lock.begin(&deployment.prior, &session.secrets().await?).await?;
+            Ok(plumb_engine::run(deployment).await)
+        }
+        .await;
+        let entry = entry.zip(outcome.as_ref().ok()).map(|(entry, Outcome { summary, .. })| {
+            let result =
+                if summary.failed { plumb_state::Outcome::Failed } else { plumb_state::Outcome::Succeeded };
+            entry.with_changes(&summary.changes).ended(result)
+        });
+        lock.finish(entry).await?;
+        succeeded(outcome?)
+    }
+
+    fn question(&self) -> &'static str {
+        match self.run.kind {
+            RunKind::Update => "Make these changes?",
+            RunKind::Refresh => "Update the state?",
+            RunKind::Destroy => "Delete these resources?",
+            RunKind::Import => "Import these resources?",
+        }
+    }
+
+    fn history_entry(&self, session: &Session) -> Result<HistoryEntry> {
+        let kind = match self.run.kind {
+            RunKind::Update => "update",
+            RunKind::Refresh => "refresh",
+            RunKind::Destroy => "destroy",
+            RunKind::Import => "resource-import",
+        };
+        let mut entry = session.history_entry(kind, &self.flags.message)?;
+        entry
+            .environment
+            .insert("exec.kind".into(), self.flags.exec_kind.clone().unwrap_or_else(|| "cli".into()));
+        entry.environment.extend(self.flags.exec_agent.clone().map(|agent| ("exec.agent".into(), agent)));
+        Ok(entry)
+    }
+
+    fn check(&self, outcome: &Outcome, reporter: &Reporter) -> Result<()> {
+        let what = if self.expect.expect_no_changes && outcome.summary.has_changes() {
+            "no changes were expected but changes"
+        } else if self.expect.expect_no_output_changes && reporter.outputs_changed() {
+            "no changes to outputs were expected but changes"
+        } else {
+            return Ok(());
+        };
+        let tense = if outcome.summary.preview { "were proposed" } else { "occurred" };
+        Err(failure!("{what} {tense}").of_kind(FailureKind::UnexpectedChanges))
+    }
+}
+
+fn succeeded(outcome: Outcome) -> Result<Outcome> {
+    match (outcome.interrupted, outcome.summary.failed) {
+        (true, _) => {
+            Err(failure!("cancelled; all that was finished is on record").of_kind(FailureKind::Cancelled))
+        }
+        (_, true) => Err(Failure::reported()),
+        _ => Ok(outcome),
+    }
+}

@@ -1,0 +1,35 @@
+//! Which front end runs the project.
+
+use std::sync::Arc;
+
+use plumb_core::{Program, Result, failure};
+use plumb_yaml::Yaml;
+
+use super::{
+    Hosts,
+    operation::{Operation, Source},
+};
+use crate::session::Session;
+
+pub fn choose(
+    operation: &Operation,
+    session: &Session,
+    hosts: &Arc<Hosts>,
+) -> Result<Option<Arc<dyn Program>>> {
+    let project = &session.project;
+    match &operation.source {
+        Source::Given(program) => return Ok(Some(program.clone())),
+        Source::State if !project.is_hcl() => return Ok(None),
+        Source::State | Source::Program => {}
+    }
+    if let Some(address) = &operation.flags.client {
+        return Ok(Some(hosts.pulumi.client_program(address)));
+    }
+    Ok(Some(match &*project.runtime {
+        "" => return Err(failure!("`{}` names no `runtime`", plumb_project::shown(project.path()))),
+        plumb_yaml::RUNTIME => {
+            Arc::new(Yaml::new(project.clone(), hosts.clone(), plumb_pulumi::require_version))
+        }
+        _ => hosts.pulumi.program()?,
+    }))
+}
