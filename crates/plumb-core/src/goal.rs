@@ -17,6 +17,8 @@ pub struct Goal {
     pub provider: ProviderChoice,
     pub dependencies: Vec<Urn>,
     pub property_dependencies: BTreeMap<Text, Vec<Urn>>,
+    /// Other changes that feed its properties, from a front end that stores no property dependencies.
+    pub causes: Vec<crate::Cause>,
     pub options: Options,
     pub placement: Option<Arc<Placement>>,
     pub source_position: Option<Text>,

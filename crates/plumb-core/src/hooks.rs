@@ -12,6 +12,11 @@ pub trait Hooks: Send + Sync {
         Ok(Verdict::Delete)
     }
 
+    /// Whether an entry that the program did not declare is to stay, because the run passed over it.
+    fn spares(&self, _old: &Resource) -> bool {
+        false
+    }
+
     /// Runs before the provider is called. A failure stops the operation.
     async fn before(&self, _moment: Moment<'_>) -> Result<()> {
         Ok(())

@@ -287,6 +287,7 @@ impl Engine {
         let ledger = self.ledger.lock();
         step.certain = decide::is_certain(reason, new);
         let keys = if step.diff.replaces() { step.diff.replacing_keys() } else { step.diff.keys() };
+        step.causes.retain(|cause| keys.contains(&cause.property));
         for property in keys {
             let sources = new.property_dependencies.get(&property).into_iter().flatten();
             let changed =

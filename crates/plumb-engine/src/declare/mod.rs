@@ -101,6 +101,11 @@ impl Declaration {
     pub fn step(&self, op: Op, reason: &Reason, old: Option<&Arc<Resource>>, new: &Arc<Resource>) -> Step {
         Step {
             reason: Some(reason.clone()),
+            causes: if matches!(op, Op::Update | Op::Replace) {
+                self.goal.causes.clone()
+            } else {
+                Vec::new()
+            },
             ..Step::new(op, self.urn().clone(), old.cloned(), Some(new.clone()))
         }
     }

@@ -69,7 +69,7 @@ impl Engine {
     }
 
     fn fates(&self, entries: &[Entry], complete: bool) -> Vec<Fate> {
-        let selected = self.select_stored(entries);
+        let (selected, hooks) = (self.select_stored(entries), self.hooks());
         let ledger = self.ledger.lock();
         let destroying = self.run.kind == RunKind::Destroy;
         // The outputs of a resource that failed are unknown, so the program has skipped whatever it
@@ -90,6 +90,7 @@ impl Engine {
                 None if ledger.going.get(slot).is_some_and(|going| going.done.get() != Some(&true)) => {
                     Fate::Held
                 }
+                None if twin.is_none() && hooks.iter().any(|hooks| hooks.spares(entry)) => Fate::LeftOut,
                 None if entry.condemned && !destroying => match twin.map(|twin| twin.standing) {
                     Some(Standing::Done) => Fate::Doomed,
                     None if selected && (!blind || planned.contains(slot)) => Fate::Doomed,

@@ -178,6 +178,11 @@ impl Expr {
         Self::new(Kind::Literal(value), place)
     }
 
+    pub fn reference(reference: Traversal) -> Self {
+        let place = reference.place.clone();
+        Self::new(Kind::Reference(reference), place)
+    }
+
     /// The text as it was written.
     pub fn source_text(&self) -> &str {
         self.place.source.text.get(self.place.range.clone()).unwrap_or_default()
@@ -231,6 +236,38 @@ impl Expr {
             Accessor::Splat(..) => None,
         });
         Some((base.as_traversal()?, keys.collect::<Option<_>>()?))
+    }
+
+    /// For `module.net[each.key].aws_vpc.main`: each name, with the key that follows it.
+    pub fn as_address(&self) -> Option<Vec<(Text, Option<Expr>)>> {
+        let native = self.to_native().ok()?;
+        let (base, accessors) = match &*native.kind {
+            Kind::Access(base, accessors) => (base, &accessors[..]),
+            _ => (&native, &[][..]),
+        };
+        let (root, steps) = match &*base.kind {
+            Kind::Reference(reference) => (reference.root.clone(), &reference.steps[..]),
+            // There is a provider named `null`.
+            Kind::Literal(value) if value.is_null() => ("null".into(), &[][..]),
+            _ => return None,
+        };
+        let steps = steps.iter().map(|step| match step {
+            TraversalStep::Attribute(name) => Some(Ok(name.clone())),
+            TraversalStep::Index(key) => Some(Err(Self::literal(key.clone(), base.place.clone()))),
+        });
+        let accessors = accessors.iter().map(|accessor| match accessor {
+            Accessor::Attribute(name, _) => Some(Ok(name.clone())),
+            Accessor::Index(key) => Some(Err(key.clone())),
+            Accessor::Splat(..) => None,
+        });
+        let mut words = vec![(root, None)];
+        for name_or_key in steps.chain(accessors) {
+            match name_or_key? {
+                Ok(name) => words.push((name, None)),
+                Err(key) => words.last_mut().filter(|(_, known)| known.is_none())?.1 = Some(key),
+            }
+        }
+        Some(words)
     }
 
     /// A single bare word, such as `all` or `destroy`.

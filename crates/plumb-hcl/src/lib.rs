@@ -1,0 +1,30 @@
+//! Runs a Terraform configuration as a program of plumb's engine.
+//!
+//! | module | job |
+//! |---|---|
+//! | `config` | one folder's files, as blocks |
+//! | `blueprint` | the modules, providers, moves and graph: all that needs no resource |
+//! | `selection` | the part of the graph that one run is about |
+//! | `walk` | evaluates that part, and declares each instance to the engine |
+//! | `lifecycle`, `provisioner` | what happens around the engine's operations |
+
+mod blueprint;
+mod config;
+mod inputs;
+mod lifecycle;
+mod program;
+mod provisioner;
+mod reference;
+mod selection;
+mod walk;
+
+use plumb_core::{Failure, Place, Problem};
+
+pub use self::{
+    inputs::Assignment,
+    program::{Hcl, Options, Survey},
+};
+
+fn problem_at(failure: Failure, place: &Place) -> Problem {
+    Problem { hint: failure.hint, ..Problem::error(failure.message).at(place.clone()) }
+}

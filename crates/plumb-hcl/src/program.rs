@@ -1,0 +1,189 @@
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use plumb_core::{
+    Conventions, Failure, Map, Monitor, Problem, Program, Result, RunKind, Severity, Text, Value,
+    async_trait, failure,
+};
+use plumb_cty::{SchemaSource, json::type_to_core, to_core_plain};
+use plumb_hcl_lang::Environment;
+use plumb_tfstate::{Layout, notes, output_entry};
+use tokio::sync::OnceCell;
+
+use crate::{
+    Assignment,
+    blueprint::{Blueprint, ROOT, Surroundings},
+    config::{Item, Module, Output, configuration_files},
+    inputs,
+    selection::Selection,
+    walk::{Memory, Walk},
+};
+
+/// A Terraform configuration, as a program. One value serves a preview and then its update.
+pub struct Hcl {
+    folder: PathBuf,
+    options: Options,
+    /// With whether it has errors.
+    blueprint: OnceCell<(Arc<Blueprint>, bool)>,
+    memory: Arc<Memory>,
+}
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Asked in turn for each provider's schemas.
+    pub schemas: Vec<Arc<dyn SchemaSource>>,
+    pub assignments: Vec<Assignment>,
+    /// Whether `--target` takes in what depends on the targets.
+    pub target_dependents: bool,
+}
+
+/// What a glance at a folder tells.
+pub struct Survey {
+    pub has_configuration: bool,
+    /// A `backend` or `cloud` block, as it opens, and its file and line.
+    pub store: Option<(String, String)>,
+    pub encrypts_state: bool,
+}
+
+impl Survey {
+    /// Faults in the files are left for a run to report.
+    pub fn of(folder: &Path) -> Result<Self> {
+        let settings = Module::read(folder, Path::new(""), &mut Vec::new())?.settings;
+        Ok(Self {
+            has_configuration: !configuration_files(folder)?.is_empty(),
+            store: settings.store.map(|(opening, place)| (opening, place.to_string())),
+            encrypts_state: settings.encrypts_state,
+        })
+    }
+}
+
+impl Hcl {
+    /// `folder` is the absolute path of the root module.
+    pub fn new(folder: impl Into<PathBuf>, options: Options) -> Self {
+        Self { folder: folder.into(), options, blueprint: OnceCell::new(), memory: Arc::default() }
+    }
+
+    async fn draw(&self, monitor: &dyn Monitor) -> Result<(Arc<Blueprint>, bool)> {
+        let (run, prior) = (monitor.run(), monitor.prior());
+        if run.kind == RunKind::Update && configuration_files(&self.folder)?.is_empty() {
+            return Err(failure!("there is no Terraform configuration in {}", self.folder.display())
+                .with_hint(
+                    "go to the folder that has the `.tf` files; to delete everything, run `plumb destroy`",
+                ));
+        }
+        let mut problems = Vec::new();
+        let drawn = async {
+            let root = Module::read(&self.folder, Path::new(""), &mut problems)?;
+            let settings = (&*run.project, &run.config);
+            let around = Surroundings {
+                inputs: inputs::gather(
+                    &self.folder,
+                    &root,
+                    settings,
+                    &self.options.assignments,
+                    &mut problems,
+                )?,
+                environment: Environment::new(&self.folder, true),
+                workspace: notes::workspace(prior).into(),
+            };
+            let layout = Layout::of_stack(&run.stack, &run.project);
+            Blueprint::draw(root, around, (layout, prior), &self.options.schemas, &mut problems).await
+        };
+        let drawn = drawn.await;
+        let is_faulty = problems.iter().any(|problem: &Problem| problem.severity == Severity::Error);
+        self.memory.report(monitor.events(), problems);
+        Ok((Arc::new(drawn?), is_faulty))
+    }
+}
+
+#[async_trait]
+impl Program for Hcl {
+    fn conventions(&self) -> Conventions {
+        Conventions {
+            planned_order: true,
+            refreshes: true,
+            always_runs: true,
+            continues_on_error: true,
+            prunes_to_targets: true,
+            adds_only: false,
+        }
+    }
+
+    async fn run(&self, monitor: Arc<dyn Monitor>) -> Result<()> {
+        let (blueprint, is_faulty) = self.blueprint.get_or_try_init(|| self.draw(&*monitor)).await?.clone();
+        let selection =
+            Selection::new(&blueprint, monitor.run(), monitor.events(), self.options.target_dependents)?;
+        let walk = Walk::new(blueprint.clone(), selection, self.memory.clone(), monitor.clone());
+        if is_faulty {
+            walk.look_for_faults().await;
+            return Err(Failure::reported());
+        }
+        let mut result = async {
+            monitor.register(blueprint.layout.root_goal()).await?;
+            let walked = walk.evaluate().await;
+            if walked.is_ok() || !monitor.run().preview {
+                record_outputs(&*monitor, &blueprint, &walk.outputs()).await?;
+            }
+            walked
+        }
+        .await;
+        if result.is_ok() {
+            // Providers may need their ephemeral credentials until the last deletion.
+            result = monitor.finish().await;
+        }
+        walk.close().await.and(result)
+    }
+}
+
+/// Stores the root module's outputs and their types. One that this run did not work out stays as it was.
+async fn record_outputs(
+    monitor: &dyn Monitor,
+    blueprint: &Blueprint,
+    found: &HashMap<Text, plumb_cty::Value>,
+) -> Result<()> {
+    let (run, prior) = (monitor.run(), monitor.prior());
+    let annotate = |key, value: Value| {
+        if *prior.notes.get(key).unwrap_or(&Value::Null) != value {
+            monitor.annotate(key, value);
+        }
+    };
+    annotate(notes::UNTIL_UPDATE, Value::Null);
+    if !prior.notes.contains_key(notes::LINEAGE) {
+        annotate(notes::LINEAGE, uuid::Uuid::new_v4().to_string().into());
+    }
+    if run.kind == RunKind::Destroy {
+        return Ok(());
+    }
+    let stored = |name: &str| {
+        let details =
+            prior.notes.get(notes::OUTPUTS).and_then(|all| all.get(name)).cloned().unwrap_or_default();
+        Some((prior.root()?.outputs.get(name)?.clone(), details))
+    };
+    let shows_unknowns = run.preview && run.kind == RunKind::Update;
+    let outputs = blueprint.tree.0[ROOT].module.all().filter_map(|(_, item)| {
+        let Item::Output(output) = item else { return None };
+        let entry = match found.get(&output.name).filter(|value| shows_unknowns || value.is_wholly_known()) {
+            Some(value) => (!value.is_null()).then(|| entry_of(output, value)),
+            None => stored(&output.name),
+        };
+        entry.map(|(value, details)| ((output.name.clone(), value), (output.name.clone(), details)))
+    });
+    let (values, details): (Vec<_>, Vec<_>) = outputs.unzip();
+    annotate(notes::OUTPUTS, details.into_iter().collect::<Map>().into());
+    monitor.register_outputs(blueprint.layout.root(), values.into_iter().collect()).await
+}
+
+fn entry_of(output: &Output, value: &plumb_cty::Value) -> (Value, Value) {
+    let fields: [(&str, Value); 3] = [
+        ("type", type_to_core(value.ty())),
+        ("sensitive", value.contains_sensitive().then_some(true).into()),
+        ("deprecated", output.deprecated.clone().into()),
+    ];
+    output_entry(
+        to_core_plain(&value.unmarked_deep()),
+        fields.into_iter().filter(|(_, field)| !field.is_null()).collect(),
+    )
+}

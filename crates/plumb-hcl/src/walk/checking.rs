@@ -1,0 +1,58 @@
+//! Finding the errors in a block that has no instance to evaluate.
+
+use plumb_core::Result;
+
+use super::{At, Facts, Gravity, all};
+use crate::{blueprint::NodeId, config::Item, provisioner};
+
+impl Facts {
+    /// Evaluates a node once, with every reference unknown. Only a preview has need to.
+    pub(super) fn check(&self, node: NodeId) -> Result<()> {
+        let blueprint = &self.blueprint;
+        let Some(item) = blueprint.item(node).filter(|_| self.is_planning()) else { return Ok(()) };
+        let at = self.anywhere_in(blueprint.graph.locate(node).0);
+        match item {
+            Item::Local(expr) => at.evaluate(expr).map(drop),
+            Item::Output(output) => {
+                all([at.evaluate(&output.value).map(drop), at.assert(&output.preconditions, Gravity::Error)])
+            }
+            Item::Check(assertions) => at.assert(assertions, Gravity::Warning),
+            Item::Call(call) => at.expand(&call.repetition, false).map(drop),
+            Item::Variable(variable) => {
+                let call = blueprint.tree.call_of(at.unit);
+                let argument =
+                    call.and_then(|(caller, call)| Some((caller, call.arguments.get(&variable.name)?)));
+                argument.map_or(Ok(()), |(caller, argument)| {
+                    self.anywhere_in(caller).evaluate(&argument.expr).map(drop)
+                })
+            }
+            Item::Provider(provider) => match self.provider_schema(node) {
+                Some(schema) => at.decode(&provider.body, &schema?.block).map(drop),
+                None => Ok(()),
+            },
+            Item::Resource(_) => self.check_resource(node, at),
+            Item::Import(_) => Ok(()),
+        }
+    }
+
+    fn check_resource(&self, node: NodeId, at: At<'_>) -> Result<()> {
+        let (Some(resource), Some(outline)) =
+            (self.blueprint.resource(node), self.blueprint.resources.get(&node))
+        else {
+            return Ok(());
+        };
+        let own = plumb_cty::Value::unknown(outline.schema.ty().clone());
+        let finished = At { own: Some((None, &own)), ..at };
+        let provisioners = resource
+            .provisioners
+            .iter()
+            .map(|one| finished.decode(&one.body, &provisioner::SCHEMA).map(drop));
+        let parts = [
+            at.expand(&resource.repetition, false).map(drop),
+            at.decode(&resource.body, &outline.schema.block).map(drop),
+            at.assert(&resource.lifecycle.preconditions, Gravity::Error),
+            finished.assert(&resource.lifecycle.postconditions, Gravity::Error),
+        ];
+        all(parts.into_iter().chain(provisioners))
+    }
+}

@@ -1,0 +1,218 @@
+//! What resources of all three modes have in common.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, atomic::Ordering},
+};
+
+use plumb_core::{Action, Alias, Failure, Goal, Map, Placement, Result, Role, RunKind, Urn};
+use plumb_cty::{Marks, Schema, Step, Value, from_core_map};
+use plumb_tfstate::{Address, object, token::Mode};
+
+use super::{At, Changes, Each, Frame, Walk, all, all_at_once, causes::Influences};
+use crate::{
+    blueprint::{NodeId, Outline, Stored},
+    config::ResourceBlock,
+    problem_at,
+};
+
+/// One instance on its way to the engine.
+pub(super) struct Instance<'a> {
+    pub node: NodeId,
+    pub resource: &'a ResourceBlock,
+    pub outline: &'a Outline,
+    pub influences: &'a Influences,
+    pub frame: &'a Arc<Frame>,
+    pub at: At<'a>,
+    pub address: Address,
+}
+
+/// What became of an instance.
+pub(super) struct Settled {
+    pub value: Value,
+    pub change: Option<(Urn, Action)>,
+}
+
+impl Instance<'_> {
+    pub fn stored(&self) -> Option<&Stored> {
+        let blueprint = &self.at.facts.blueprint;
+        blueprint.by_address.get(&self.address).map(|index| &blueprint.stored[*index])
+    }
+
+    pub fn unknown(&self) -> Value {
+        let schema = &self.outline.schema;
+        match self.resource.mode {
+            Mode::Ephemeral => Value::unknown(schema.ty().clone()).marked(Marks::EPHEMERAL),
+            _ => Value::unknown(schema.ty().clone()),
+        }
+    }
+
+    /// Reports a failure at the instance's block.
+    pub fn fail(&self, failure: Failure) -> Failure {
+        if failure.is_reported() {
+            return failure;
+        }
+        let body = &self.resource.body;
+        let argument = failure.path.as_ref().and_then(|path| body.attribute(path.root()?));
+        let place = argument.map_or(&body.place, |argument| &argument.place);
+        self.at.facts.reject([problem_at(failure.within(format_args!("`{}`", self.address)), place)])
+    }
+
+    pub fn value_of(&self, outputs: &Map) -> Result<Value> {
+        attributes_of(outputs, &self.resource.ty, &self.outline.schema).map_err(|failure| self.fail(failure))
+    }
+
+    /// The arguments, once the preconditions hold.
+    pub fn config(&self) -> Result<Value> {
+        self.at.require(&self.resource.lifecycle.preconditions, || self.address.to_string())?;
+        let block = &self.outline.schema.block;
+        let config = self.at.decode(&self.resource.body, block)?;
+        if self.resource.mode != Mode::Ephemeral && config.contains_ephemeral() {
+            let paths = block.without_write_only(&config).marked_paths(Marks::EPHEMERAL);
+            if let Some(path) = paths.first() {
+                let failure =
+                    Failure::new(format!("`{path}` is stored, so it cannot take an ephemeral value"));
+                return Err(self.fail(
+                    failure
+                        .at_path(path.into())
+                        .with_hint("use a write-only argument, if the resource has one"),
+                ));
+            }
+        }
+        Ok(config)
+    }
+
+    /// The engine's form of the arguments.
+    pub fn inputs(&self, config: &Value) -> Map {
+        let schema = &self.outline.schema;
+        plumb_cty::to_core_map(&schema.block.mark_sensitive(config), schema.ty())
+    }
+}
+
+/// An object's attributes, as expressions see them.
+pub(crate) fn attributes_of(outputs: &Map, ty: &str, schema: &Schema) -> Result<Value> {
+    let value = from_core_map(outputs, schema.ty())?;
+    // These are stored encrypted when their source is sensitive, but in the language they are not marked.
+    let unmarked = match ty {
+        "terraform_data" => "output",
+        "terraform_remote_state" => "outputs",
+        _ => return Ok(value),
+    };
+    Ok(value.map_members(|step, member| {
+        if step == Step::Attribute(unmarked.into()) { member.unmarked_deep() } else { member.clone() }
+    }))
+}
+
+impl Walk {
+    pub(super) async fn resource(&self, resource: &ResourceBlock, node: NodeId) -> Result<()> {
+        let facts = &*self.facts;
+        let outline = facts.blueprint.resources.get(&node).ok_or_else(Failure::reported)?;
+        let (unit, index) = facts.blueprint.graph.locate(node);
+        let frames = facts.frames(unit);
+        let expansions: Result<Vec<_>> =
+            all(frames.iter().map(|frame| facts.at(frame).expand(&resource.repetition, false)));
+        // Provisioners are not evaluated before the update, and a block with no instances never is.
+        if !resource.provisioners.is_empty()
+            || expansions.iter().flatten().all(|expansion| expansion.instances.is_empty())
+        {
+            facts.check(node)?;
+        }
+        let expansions = expansions?;
+        let influences = Influences::default();
+        let mut instances = Vec::new();
+        for (frame, expansion) in frames.iter().zip(&expansions) {
+            instances.extend(expansion.instances.iter().map(|each: &Each| {
+                let (at, address) =
+                    (facts.within(frame, each), resource.address(frame.path.clone(), each.key.clone()));
+                Instance { node, resource, outline, influences: &influences, frame, at, address }
+            }));
+        }
+        facts.check_imports(node, &instances)?;
+        let settled: Vec<Settled> =
+            all_at_once(instances.iter().map(|instance| self.instance(instance, index)).collect::<Vec<_>>())
+                .await?;
+        let changes = facts.changes[node].get_or_init(|| self.changes(node, &instances, &settled));
+        facts.any_change.fetch_or(!changes.instances.is_empty(), Ordering::Relaxed);
+        let mut values = settled.into_iter().map(|settled| settled.value);
+        for (frame, expansion) in frames.iter().zip(&expansions) {
+            frame.set(
+                index,
+                expansion.assemble(values.by_ref().take(expansion.instances.len()).collect::<Vec<_>>()),
+            );
+        }
+        Ok(())
+    }
+
+    async fn instance(&self, instance: &Instance<'_>, index: usize) -> Result<Settled> {
+        if !self.facts.selection.has_instance(instance.node, &instance.address) {
+            let stored =
+                instance.stored().map(|stored| &stored.entry).filter(|entry| !object::is_sealed(entry));
+            let value = stored.and_then(|entry| {
+                attributes_of(&entry.outputs, &instance.resource.ty, &instance.outline.schema).ok()
+            });
+            return Ok(Settled { value: value.unwrap_or_else(|| instance.unknown()), change: None });
+        }
+        let settled = match instance.resource.mode {
+            Mode::Managed => Box::pin(self.declare(instance)).await?,
+            Mode::Data => Settled { value: Box::pin(self.read(instance)).await?, change: None },
+            Mode::Ephemeral => Settled { value: Box::pin(self.open(instance)).await?, change: None },
+        };
+        let finished = instance.at.with_own(index, &settled.value);
+        finished.require(&instance.resource.lifecycle.postconditions, || instance.address.to_string())?;
+        Ok(settled)
+    }
+
+    /// The goal of an instance, with its module and provider registered, and no inputs.
+    pub(super) async fn goal(&self, instance: &Instance<'_>) -> Result<Goal> {
+        let Instance { resource, outline, address, .. } = instance;
+        let blueprint = &self.facts.blueprint;
+        let mut goal = blueprint
+            .layout
+            .resource_goal(address, &blueprint.providers.configs[outline.binding.config].address.source);
+        goal.provider.explicit = Some(self.provider_for(&outline.binding, instance.at).await?);
+        if resource.mode != Mode::Ephemeral {
+            self.enter(instance.frame).await?;
+        }
+        goal.source_position = Some(resource.position.clone());
+        goal.placement = Some(Arc::new(Placement {
+            address: goal.name.clone(),
+            block: outline.block.clone(),
+            after: blueprint.after.get(&instance.node).cloned().unwrap_or_default(),
+            create_first: outline.create_first,
+            role: if resource.mode == Mode::Managed { Role::Managed } else { Role::Data },
+        }));
+        let former = instance
+            .stored()
+            .map(|stored| &stored.entry.urn)
+            .filter(|urn| **urn != blueprint.layout.urn(&goal));
+        goal.options.aliases.extend(former.cloned().map(Alias::Urn));
+        Ok(goal)
+    }
+
+    fn changes(&self, node: NodeId, instances: &[Instance<'_>], settled: &[Settled]) -> Changes {
+        let mut changes = Changes::default();
+        for (Instance { address, .. }, change) in
+            instances.iter().zip(settled).filter_map(|(one, settled)| Some((one, settled.change.clone()?)))
+        {
+            changes.pending.insert(address.module.clone());
+            if matches!(change.1, Action::Update | Action::Replace) {
+                changes.altered.insert(address.module.clone());
+            }
+            changes.instances.insert((address.module.clone(), address.key.clone()), change);
+        }
+        if self.facts.kind == RunKind::Update {
+            let declared: HashSet<&Address> = instances.iter().map(|instance| &instance.address).collect();
+            let stored = self
+                .facts
+                .stored
+                .get(&node)
+                .into_iter()
+                .flatten()
+                .map(|index| &self.facts.blueprint.stored[*index].address);
+            changes.pending.extend(
+                stored.filter(|address| !declared.contains(address)).map(|address| address.module.clone()),
+            );
+        }
+        changes
+    }
+}
