@@ -44,11 +44,17 @@ pub struct CheckpointFile<D> {
     plumb: Option<Mark>,
 }
 
+/// `pulumi stack import` writes these names with capitals. Any other name is refused, because to pass
+/// over the resources would be to read an empty stack.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Checkpoint<D> {
-    #[serde(default)]
+    #[serde(default, alias = "Stack")]
     stack: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Unused since configuration moved to the stack's own file.
+    #[serde(rename = "config", alias = "Config", skip_serializing)]
+    _config: Option<serde::de::IgnoredAny>,
+    #[serde(alias = "Latest", skip_serializing_if = "Option::is_none")]
     pub latest: Option<D>,
 }
 
@@ -160,7 +166,11 @@ impl Deployment {
         mark: Option<Mark>,
     ) -> Result<Vec<u8>> {
         let (version, features) = self.version();
-        let checkpoint = Checkpoint { stack: stored_name.to_owned(), latest: Some(self.written(Some(name))) };
+        let checkpoint = Checkpoint {
+            stack: stored_name.to_owned(),
+            _config: None,
+            latest: Some(self.written(Some(name))),
+        };
         Ok(serde_json::to_vec(&CheckpointFile { version, features, checkpoint, plumb: mark })?)
     }
 

@@ -101,6 +101,8 @@ impl<S: ObjectStore + PaginatedListStore> Service for Bucket<S> {
     }
 
     async fn list(&self, prefix: &str) -> Attempt<Vec<Entry>> {
+        // For Azure the crate leaves out the object whose key is the prefix itself, so ask for a little more.
+        let prefix = prefix.strip_suffix(|last| last != '/').unwrap_or(prefix);
         let (mut entries, mut page_token) = (Vec::new(), None);
         loop {
             let options = PaginatedListOptions { page_token, ..PaginatedListOptions::default() };

@@ -43,6 +43,7 @@ trait Service: Send + Sync {
     async fn put(&self, key: &str, bytes: Bytes, condition: &Condition) -> Attempt<Option<Version>>;
     async fn copy(&self, from: &str, to: &str) -> Attempt<()>;
     async fn delete(&self, key: &str) -> Attempt<()>;
+    /// May give more than was asked for, in any order.
     async fn list(&self, prefix: &str) -> Attempt<Vec<Entry>>;
 
     /// A well-formed version that no object has. `None` for a service whose conditions need no testing.

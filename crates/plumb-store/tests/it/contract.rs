@@ -111,6 +111,7 @@ async fn a_listing_is_by_exact_prefix_and_in_order(store: &dyn Store) {
     let keys: Vec<_> = listed.iter().map(|entry| entry.key.clone()).collect();
     assert_eq!(keys, [".pulumi/list/a_b.json", ".pulumi/list/a_b.json.gz", ".pulumi/list/a_b/z"]);
     assert!(jiff::Timestamp::now().duration_since(listed[0].modified).as_secs().abs() < 120);
+    assert_eq!(store.list(".pulumi/list/a_b.json").await.unwrap(), listed[..2]);
     store.delete_all(keys).await.unwrap();
     assert_eq!(store.list(".pulumi/list/").await.unwrap().len(), 2);
 }
