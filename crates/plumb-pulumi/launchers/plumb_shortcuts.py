@@ -1,8 +1,91 @@
-"""Spares the Python SDK work whose result plumb does not use."""
+"""Spares the Python SDK work whose result plumb does not use.
+
+Each shortcut applies only to version 3 of the SDK, and only where the SDK has the shape that it expects.
+"""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from typing import Any, Iterable
+
+# Parts of the SDK that it loads at once and that few programs use.
+RARELY_USED = ("pulumi.automation", "pulumi.dynamic", "pulumi.policy")
 
 
 def import_sdk(debug: bool) -> None:
-    import pulumi.log
+    spec = importlib.util.find_spec("pulumi")
+    if spec is None or not spec.submodule_search_locations or not is_version_3(spec.submodule_search_locations[0]):
+        return
+    deferred = {name: defer(name, spec.submodule_search_locations) for name in RARELY_USED}
+    import pulumi
 
+    for name, module in deferred.items():
+        if module is not None:
+            setattr(pulumi, name.rpartition(".")[2], module)
     if not debug:
+        # Each message is a blocking call to the engine, which drops it.
         pulumi.log.debug = lambda *arguments, **options: None
+    shorten_stack_traces(pulumi.runtime.resource)
+    wait_in_batches(pulumi.runtime.stack)
+
+
+def is_version_3(package_folder: str) -> bool:
+    return any(name.startswith("pulumi-3.") for name in os.listdir(os.path.dirname(package_folder)))
+
+
+def defer(name: str, folders: list[str]) -> Any:
+    """Stands in for a module, which is loaded when it is first used."""
+    spec = importlib.machinery.PathFinder.find_spec(name, folders)
+    if spec is None or spec.loader is None:
+        return None
+    spec.loader = importlib.util.LazyLoader(spec.loader)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def shorten_stack_traces(resource: Any) -> None:
+    """The SDK reads the source of every frame above each resource. plumb keeps only where it was declared."""
+    if not all(hasattr(resource, name) for name in ("_get_stack_trace", "_get_source_position_for_frame", "source_pb2")):
+        return
+    import traceback
+
+    messages = resource.source_pb2
+
+    def declaration() -> Any:
+        frame: Any = sys._getframe(1)
+        constructors = 0
+        # The third constructor is that of the resource's own class.
+        while frame is not None and constructors < 3:
+            constructors += frame.f_code.co_name == "__init__"
+            frame = frame.f_back
+        if frame is None:
+            return messages.StackTrace()
+        summary = traceback.FrameSummary(frame.f_code.co_filename, frame.f_lineno, "", lookup_line=False)
+        return messages.StackTrace(frames=[messages.StackFrame(pc=resource._get_source_position_for_frame(summary))])
+
+    resource._get_stack_trace = declaration
+
+
+def wait_in_batches(stack: Any) -> None:
+    """The SDK starts its wait on all open outputs afresh whenever one ends, which is quadratic."""
+    import asyncio
+
+    if getattr(stack, "asyncio", None) is not asyncio:
+        return
+
+    class Asyncio:
+        def __getattr__(self, name: str) -> Any:
+            return getattr(asyncio, name)
+
+        @staticmethod
+        async def wait(tasks: Iterable[Any], **options: Any) -> Any:
+            if options == {"return_when": asyncio.FIRST_COMPLETED}:
+                # The timeout lets the SDK notice a failure among outputs that were made meanwhile.
+                options = {"return_when": asyncio.FIRST_EXCEPTION, "timeout": 1.0}
+            return await asyncio.wait(tasks, **options)
+
+    stack.asyncio = Asyncio()

@@ -9,6 +9,9 @@ use tonic::{Request, Response, Status};
 
 use crate::monitor::SHUT_DOWN;
 
+/// How SDKs say that the monitor has refused them.
+const ECHOES: [&str; 3] = [SHUT_DOWN, "Resource monitor has terminated", "Resource monitor is terminating"];
+
 pub(crate) struct EngineService {
     pub events: Events,
     pub debug: bool,
@@ -23,7 +26,9 @@ impl pb::engine_server::Engine for EngineService {
         let severity = match request.severity() {
             LogSeverity::Debug if !self.debug => return Ok(().into()),
             // The program only repeats that the run has failed. The cause has been shown.
-            LogSeverity::Error if request.message.contains(SHUT_DOWN) => return Ok(().into()),
+            LogSeverity::Error if ECHOES.iter().any(|echo| request.message.contains(echo)) => {
+                return Ok(().into());
+            }
             LogSeverity::Debug => Severity::Debug,
             LogSeverity::Info => Severity::Info,
             LogSeverity::Warning => Severity::Warning,

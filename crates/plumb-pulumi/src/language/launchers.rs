@@ -12,7 +12,15 @@ macro_rules! scripts {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../launchers/", $name)))),*] };
 }
 
-const SCRIPTS: &[(&str, &str)] = scripts!("run_program.py", "plumb_shortcuts.py");
+const SCRIPTS: &[(&str, &str)] = scripts!(
+    "run_program.py",
+    "plumb_shortcuts.py",
+    "preload.js",
+    "cache-file.js",
+    "code-cache.js",
+    "sdk-shortcuts.js",
+    "typescript-cache.js"
+);
 
 /// The path of a script, beside the others.
 pub(super) fn script(name: &str) -> Result<PathBuf> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use plumb_core::{Map, Result, Value, bail, failure};
 use tokio::process::Command;
 
-use super::{text_option, tool};
+use super::{launchers, text_option, tool};
 use crate::{host::Host, monitor::Session, wire};
 
 pub(super) const OPTIONS: [&str; 5] = ["nodeargs", "packagemanager", "production", "tsconfig", "typescript"];
@@ -33,14 +33,32 @@ impl Node {
         })
     }
 
+    /// Makes the first Node process that the command starts load plumb's shortcuts.
+    pub fn preload(command: &mut Command, host: &Host) -> Result<()> {
+        if !launchers::takes_shortcuts() {
+            return Ok(());
+        }
+        let own = std::env::var("NODE_OPTIONS").ok();
+        let script = serde_json::to_string(&launchers::script("preload.js")?)?;
+        // An argument would do too, but the SDK takes `--require` there to mean that it must not load ES modules.
+        command.env("NODE_OPTIONS", format!("{} --require {script}", own.as_deref().unwrap_or_default()));
+        let cache = launchers::cache_for("node", &host.folder)?;
+        launchers::configure(
+            command,
+            &serde_json::json!({"cache": cache, "debug": host.settings.debug, "nodeOptions": own}),
+        );
+        Ok(())
+    }
+
     /// Runs one of the SDK's entry points, such as `cmd/run`.
-    pub async fn command(&self, entry: &str) -> Result<Command> {
+    pub async fn command(&self, host: &Host, entry: &str) -> Result<Command> {
         let entry = match std::env::var_os("PULUMI_LANGUAGE_NODEJS_RUN_PATH").filter(|_| entry == "cmd/run") {
             Some(replacement) => self.folder.join(replacement),
             None => self.sdk().await?.join(entry),
         };
         let mut command = tool("node", "to run JavaScript and TypeScript")?;
         command.args(&self.arguments).arg(entry);
+        Self::preload(&mut command, host)?;
         // The SDK's ts-node keys its cache by one file's text, and so loses errors that an import's change causes.
         command.env("TS_NODE_CACHE", "false");
         command.envs(self.typescript.then_some(("PULUMI_NODEJS_TYPESCRIPT", "true")));
@@ -50,7 +68,7 @@ impl Node {
 
     pub async fn program(&self, host: &Host, session: &Session) -> Result<Command> {
         let run = session.monitor.run();
-        let mut command = self.command("cmd/run").await?;
+        let mut command = self.command(host, "cmd/run").await?;
         command.args(["--monitor", session.address(), "--engine", host.engine_address().await?]);
         command.args(
             [("organization", &run.organization), ("project", &run.project), ("stack", &run.stack)]

@@ -1,6 +1,6 @@
 //! The commands that start providers, whatever they are written in.
 
-use std::path::Path;
+use std::{io::Read, path::Path};
 
 use plumb_core::{Context, Map, Result, Value, bail, failure, text};
 use tokio::process::Command;
@@ -19,10 +19,17 @@ pub(crate) async fn plugin_command(
     engine_address: &str,
 ) -> Result<Command> {
     let mut command = match location {
-        Location::Executable(path) | Location::OnPath(path) => Command::new(path),
-        Location::Source(folder) => from_source(folder).await?,
+        Location::Executable(path) | Location::OnPath(path) => {
+            let mut command = Command::new(path);
+            if starts_node(path) {
+                Node::preload(&mut command, host)?;
+            }
+            command
+        }
+        Location::Source(folder) => from_source(host, folder).await?,
         Location::Dynamic(Dynamic::Node) => {
-            let mut command = Node::new(&host.folder, &Map::new())?.command("cmd/dynamic-provider").await?;
+            let mut command =
+                Node::new(&host.folder, &Map::new())?.command(host, "cmd/dynamic-provider").await?;
             command.env("PULUMI_NODEJS_PROJECT", &*host.settings.project);
             command
         }
@@ -41,11 +48,20 @@ pub(crate) async fn plugin_command(
     Ok(command)
 }
 
-async fn from_source(folder: &Path) -> Result<Command> {
+/// Whether a plugin is a script that starts Node, as providers that ship in npm packages are.
+fn starts_node(plugin: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = std::fs::File::open(plugin).and_then(|file| file.take(4096).read_to_end(&mut start));
+    read.is_ok()
+        && start.starts_with(b"#!")
+        && String::from_utf8_lossy(&start).split_whitespace().any(|word| word == "node")
+}
+
+async fn from_source(host: &Host, folder: &Path) -> Result<Command> {
     let runtime = plugin_runtime(folder)?;
     match &*runtime.name {
         "nodejs" => {
-            let mut command = Node::new(folder, &runtime.options)?.command("cmd/run-plugin").await?;
+            let mut command = Node::new(folder, &runtime.options)?.command(host, "cmd/run-plugin").await?;
             command.arg(folder);
             Ok(command)
         }

@@ -27,7 +27,7 @@ use crate::{
     rpc::{self, Served},
 };
 
-/// What a program is told when the run has failed. SDKs know these words, and end quietly.
+/// What a program is told when the run has failed.
 pub(crate) const SHUT_DOWN: &str = "resource monitor shut down";
 
 /// One run, as the monitor sees it.
