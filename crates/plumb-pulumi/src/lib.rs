@@ -3,6 +3,7 @@
 //! [`Pulumi`] serves one command. It is a [`ProviderHost`], and makes the project's [`Program`].
 
 mod engine_service;
+mod event_stream;
 mod host;
 mod language;
 mod monitor;
@@ -18,7 +19,7 @@ use plumb_core::{
     Config, Events, Map, PackageSpec, Program, Provider, ProviderHost, Result, Text, async_trait,
 };
 
-pub use self::version::*;
+pub use self::{event_stream::EventStream, version::*};
 use self::{host::Host, provider::Adapter};
 
 /// What a command knows before anything runs.

@@ -4,7 +4,7 @@ use plumb_core::Result;
 use plumb_state::masked_url;
 use serde_json::{Value, json};
 
-use super::{version::PULUMI_VERSION, whoami};
+use super::whoami;
 use crate::{
     app::App,
     session::Workspace,
@@ -27,7 +27,7 @@ impl Arguments {
         let mut facts = json!({
             "cliAbout": {
                 "version": env!("CARGO_PKG_VERSION"),
-                "pulumiVersion": PULUMI_VERSION,
+                "pulumiVersion": plumb_pulumi::PULUMI_VERSION,
                 "terraformVersion": plumb_tfstate::LANGUAGE_VERSION,
             },
             "host": { "os": consts::OS, "arch": consts::ARCH, "home": app.home.folder.to_string_lossy() },

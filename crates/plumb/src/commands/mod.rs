@@ -7,6 +7,7 @@ mod config;
 mod hosted;
 mod login;
 mod new;
+mod plugin;
 mod stack;
 mod state;
 mod version;
@@ -31,6 +32,8 @@ pub enum Command {
     Config(config::Arguments),
     #[command(subcommand)]
     State(state::Command),
+    #[command(subcommand)]
+    Plugin(plugin::Command),
     Cancel(cancel::Arguments),
     Login(login::Login),
     Logout(login::Logout),
@@ -55,6 +58,7 @@ impl Command {
             Self::Stack(arguments) => arguments.run(app).await,
             Self::Config(arguments) => arguments.run(app).await,
             Self::State(command) => command.run(app).await,
+            Self::Plugin(command) => command.run(app).await,
             Self::Cancel(arguments) => arguments.run(app).await,
             Self::Login(arguments) => arguments.run(app).await,
             Self::Logout(arguments) => arguments.run(app),

@@ -1,9 +1,7 @@
 use plumb_core::Result;
+use plumb_pulumi::PULUMI_VERSION;
 
 use crate::{app, terminal};
-
-/// The release of Pulumi whose behaviour plumb provides. SDKs choose their features by this number.
-pub const PULUMI_VERSION: &str = "3.230.0";
 
 /// Print the version
 ///
@@ -16,7 +14,9 @@ pub struct Arguments {}
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let stands_in = invoked_name() == "pulumi" || app::switch("PULUMI_AUTOMATION_API");
-        terminal::print(format!("v{}", if stands_in { PULUMI_VERSION } else { env!("CARGO_PKG_VERSION") }))
+        let version =
+            if stands_in { PULUMI_VERSION.to_string() } else { env!("CARGO_PKG_VERSION").to_owned() };
+        terminal::print(format!("v{version}"))
     }
 }
 

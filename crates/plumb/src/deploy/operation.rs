@@ -119,7 +119,10 @@ impl Operation {
             _ => Display::for_stdout(),
         };
         let event_log = match &view.event_log {
-            Some(place) => Some(plumb_report::event_log_file(place.as_ref())?),
+            Some(place) => Some(match place.strip_prefix("tcp://") {
+                Some(address) => Box::new(plumb_pulumi::EventStream::connect(address).await?),
+                None => plumb_report::event_log_file(place.as_ref())?,
+            }),
             None => None,
         };
         let (colour, detail, reports) = (app.terminal.color, view.detail(), view.report.clone());

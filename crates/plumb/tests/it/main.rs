@@ -1,5 +1,6 @@
 //! Tests of the binary, as its users run it.
 
+mod automation;
 mod config;
 mod harness;
 mod invocation;
