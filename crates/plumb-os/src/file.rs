@@ -74,14 +74,6 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     Ok(options.write(true).create(true).truncate(true).open(path)?.into())
 }
 
-/// Lets everyone run a file, and its owner alone change it.
-pub fn make_executable(path: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return fs_err::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755));
-    #[cfg(not(unix))]
-    fs_err::metadata(path).map(drop)
-}
-
 /// A temporary folder in `parent` that only its owner can enter.
 pub fn private_folder(parent: &Path) -> io::Result<tempfile::TempDir> {
     let mut builder = tempfile::Builder::new();

@@ -53,7 +53,7 @@ struct Package {
 impl Installer {
     /// For the configuration in `root`, with the user's CLI configuration and cache.
     pub fn from_environment(root: &Path, events: Events) -> Result<Self> {
-        Ok(Self::new(root, crate::cache_folder(), CliConfig::from_environment()?, events))
+        Ok(Self::new(root, plumb_plugin::cache_folder(), CliConfig::from_environment()?, events))
     }
 
     pub fn new(root: &Path, cache: PathBuf, config: CliConfig, events: Events) -> Self {
@@ -274,7 +274,7 @@ impl Installer {
         }
         self.require_locked(&staged, pin).await?;
         if is_new {
-            plumb_os::make_executable(&mirror::program_in(&staged.folder, source.name())?)?;
+            plumb_os::set_mode(&mirror::program_in(&staged.folder, source.name())?, 0o755)?;
             // Another process may have won the race with the same content.
             fs_err::rename(&staged.folder, &installed.folder)
                 .or_else(|error| if installed.folder.is_dir() { Ok(()) } else { Err(error) })?;

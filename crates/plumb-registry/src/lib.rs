@@ -13,7 +13,6 @@ mod signature;
 mod source;
 mod syntax;
 
-pub use plumb_plugin::cache_folder;
 pub use semver::Version;
 
 pub use self::{

@@ -8,9 +8,7 @@ use semver::Version;
 use serde::{Deserialize, de::IgnoredAny};
 use url::Url;
 
-use crate::{
-    DEFAULT_HOST, Platform, ProviderSource, Services, parse_version, platform, services::fetch, signature,
-};
+use crate::{DEFAULT_HOST, ProviderSource, Services, parse_version, platform, services::fetch, signature};
 
 /// Where to get one package, and what its server promises of it.
 pub struct Offer {
@@ -89,7 +87,7 @@ impl Remote<'_> {
     }
 
     pub async fn registry_offer(&self, version: &Version) -> Result<Option<Offer>> {
-        let Platform { os, architecture } = Platform::current();
+        let (os, architecture) = plumb_plugin::platform();
         let url = self.registry_url(&format!("{version}/download/{os}/{architecture}")).await?;
         let Some(release) = self.services.json::<Release>(self.source.host(), &url).await? else {
             return Ok(None);

@@ -92,22 +92,9 @@ impl fmt::Display for ProviderSource {
     }
 }
 
-/// This machine, as registries name it.
-pub(crate) struct Platform {
-    pub os: &'static str,
-    pub architecture: &'static str,
-}
-
-impl Platform {
-    pub fn current() -> Self {
-        let (os, architecture) = plumb_plugin::platform();
-        Self { os, architecture }
-    }
-}
-
 /// This machine as mirrors name it, such as `linux_amd64`.
 pub fn platform() -> String {
-    let Platform { os, architecture } = Platform::current();
+    let (os, architecture) = plumb_plugin::platform();
     format!("{os}_{architecture}")
 }
 

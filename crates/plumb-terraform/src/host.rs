@@ -48,7 +48,7 @@ struct Package {
 impl Terraform {
     /// Providers run in `root`, which also holds the lock file. The rest comes from the environment.
     pub fn new(root: impl Into<PathBuf>, events: Events) -> Self {
-        Self::build(root.into(), plumb_registry::cache_folder(), events, OnceLock::new())
+        Self::build(root.into(), plumb_plugin::cache_folder(), events, OnceLock::new())
     }
 
     /// [`Terraform::new`] with an installer and a cache of the caller's.

@@ -71,7 +71,7 @@ impl ModuleInstaller {
         let data = std::env::var_os("TF_DATA_DIR")
             .filter(|folder| !folder.is_empty())
             .unwrap_or(".terraform".into());
-        Ok(Self::new(root, Path::new(&data), crate::cache_folder(), &CliConfig::from_environment()?))
+        Ok(Self::new(root, Path::new(&data), plumb_plugin::cache_folder(), &CliConfig::from_environment()?))
     }
 
     pub fn new(root: &Path, data: &Path, cache: PathBuf, config: &CliConfig) -> Self {

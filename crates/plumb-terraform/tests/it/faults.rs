@@ -91,7 +91,7 @@ async fn a_program_that_is_no_provider_is_refused() {
         bench.folder.path(),
         &[("terraform-provider-echo", "#!/bin/sh\necho hello\n")],
     );
-    plumb_os::make_executable(&bench.folder.path().join("terraform-provider-echo")).unwrap();
+    plumb_os::set_mode(&bench.folder.path().join("terraform-provider-echo"), 0o755).unwrap();
     let spec = bench.host.parameterize(&["./terraform-provider-echo".into()]).await.unwrap();
     let failure = bench.host.schema(&spec).await.unwrap_err();
     assert!(failure.message.ends_with("is not a Terraform plugin's handshake: hello"), "{failure}");
