@@ -22,7 +22,7 @@ use plumb_core::{Failure, Place, Problem};
 
 pub use self::{
     inputs::Assignment,
-    program::{Hcl, Options, Survey},
+    program::{Hcl, Options, Survey, workspace},
 };
 
 fn problem_at(failure: Failure, place: &Place) -> Problem {

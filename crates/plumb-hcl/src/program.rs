@@ -5,8 +5,8 @@ use std::{
 };
 
 use plumb_core::{
-    Conventions, Failure, Map, Monitor, Problem, Program, Result, RunKind, Severity, Text, Value,
-    async_trait, failure,
+    Config, Conventions, Failure, Map, Monitor, Problem, Program, Result, Run, RunKind, Severity, Snapshot,
+    Text, Value, async_trait, failure,
 };
 use plumb_cty::{SchemaSource, json::type_to_core, to_core_plain};
 use plumb_hcl_lang::Environment;
@@ -60,6 +60,12 @@ impl Survey {
     }
 }
 
+/// The value of `terraform.workspace`: the stack's setting, or else the one that it was adopted with.
+pub fn workspace(run: &Run, prior: &Snapshot) -> Text {
+    let setting = run.config.get("terraform:workspace").map(Config::reveal_text);
+    setting.as_deref().unwrap_or(notes::workspace(prior)).into()
+}
+
 impl Hcl {
     /// `folder` is the absolute path of the root module.
     pub fn new(folder: impl Into<PathBuf>, options: Options) -> Self {
@@ -87,7 +93,7 @@ impl Hcl {
                     &mut problems,
                 )?,
                 environment: Environment::new(&self.folder, true),
-                workspace: notes::workspace(prior).into(),
+                workspace: workspace(run, prior),
             };
             let layout = Layout::of_stack(&run.stack, &run.project);
             Blueprint::draw(root, around, (layout, prior), &self.options.schemas, &mut problems).await

@@ -85,7 +85,8 @@ impl GlobalFlags {
 
 /// Parses this process's arguments, or prints help or an error and exits.
 pub fn parse() -> Invocation {
-    let matches = adapt(Invocation::command()).try_get_matches();
+    let matches = adapt(Invocation::command())
+        .try_get_matches_from(crate::terraform::with_two_dashes(std::env::args_os()));
     matches.and_then(|mut matches| Invocation::from_arg_matches_mut(&mut matches)).unwrap_or_else(|error| {
         // Help is clearer without `[=<BOOL>]` after each switch, and must not quote the environment.
         let is_help = matches!(

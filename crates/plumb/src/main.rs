@@ -6,6 +6,7 @@ mod commands;
 mod deploy;
 mod session;
 mod terminal;
+mod terraform;
 
 use std::process::ExitCode;
 

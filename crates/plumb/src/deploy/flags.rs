@@ -30,6 +30,8 @@ pub struct CommonFlags {
     #[arg(long, hide = true, value_name = "ADDRESS")]
     pub client: Option<String>,
     #[command(flatten)]
+    pub terraform: crate::terraform::TerraformFlags,
+    #[command(flatten)]
     pub view: ViewFlags,
 }
 

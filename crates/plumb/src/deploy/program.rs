@@ -17,7 +17,16 @@ pub fn choose(
     hosts: &Arc<Hosts>,
 ) -> Result<Option<Arc<dyn Program>>> {
     let project = &session.project;
+    let terraform = &operation.flags.terraform;
+    if let Some(flag) = terraform.given().filter(|_| !project.is_hcl()) {
+        return Err(failure!("`{flag}` is only for Terraform configurations")
+            .with_hint("give this project its settings with `--config` or `plumb config set`"));
+    }
     match &operation.source {
+        Source::Given(_) if project.is_hcl() => {
+            return Err(failure!("a Terraform configuration imports objects through its own files")
+                .with_hint("add `import { to = ADDRESS, id = \"ID\" }` as a block, and run `plumb up`"));
+        }
         Source::Given(program) => return Ok(Some(program.clone())),
         Source::State if !project.is_hcl() => return Ok(None),
         Source::State | Source::Program => {}
@@ -29,6 +38,9 @@ pub fn choose(
         "" => return Err(failure!("`{}` names no `runtime`", plumb_project::shown(project.path()))),
         plumb_yaml::RUNTIME => {
             Arc::new(Yaml::new(project.clone(), hosts.clone(), plumb_pulumi::require_version))
+        }
+        _ if project.is_hcl() => {
+            crate::terraform::program(session, hosts, terraform, operation.settings.target_dependents)
         }
         _ => hosts.pulumi.program()?,
     }))

@@ -8,7 +8,7 @@ use crate::{app::App, terminal};
 /// Print the stack's state, in the form that `stack import` and `pulumi` read
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  plumb stack export --file state.json\n  plumb stack export --version 4 | plumb stack import"
+    after_help = "Examples:\n  plumb stack export --file state.json\n  plumb stack export --version 4 | plumb stack import\n  plumb stack export --format terraform --file terraform.tfstate"
 )]
 pub struct Arguments {
     #[command(flatten)]
@@ -22,11 +22,25 @@ pub struct Arguments {
     /// Write secrets in plain text
     #[arg(long)]
     show_secrets: bool,
+    /// Whose format to write
+    #[arg(long, default_value = "pulumi")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Pulumi,
+    /// A state file for `tofu` or `terraform`, with every secret in plain text
+    Terraform,
 }
 
 impl Arguments {
     pub async fn run(self, app: &App) -> Result<()> {
         let (workspace, stack) = self.stack.open(app).await?;
+        if self.format == Format::Terraform {
+            let text = crate::terraform::terraform_state(&stack, self.version).await?;
+            return write(self.file.as_deref(), text.trim_end());
+        }
         let deployment = match self.version {
             Some(version) => stack.version(version).await?,
             None => stack.read().await?,

@@ -2,13 +2,16 @@ use std::path::PathBuf;
 
 use plumb_core::{Context, Failure, Result, failure, text};
 use plumb_state::{Deployment, SecretsProvider, Stack};
+use plumb_tfstate::StateFile;
 
 use super::Chosen;
-use crate::{app::App, session, terminal};
+use crate::{app::App, session, terminal, terraform::Adoption};
 
-/// Replace the stack's state with an exported one
+/// Replace the stack's state with an exported one, or adopt a Terraform state
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  plumb stack import --file state.json")]
+#[command(
+    after_help = "Examples:\n  plumb stack import --file state.json\n  plumb stack import --file terraform.tfstate"
+)]
 pub struct Arguments {
     #[command(flatten)]
     stack: Chosen,
@@ -18,6 +21,9 @@ pub struct Arguments {
     /// Import a state that is inconsistent or is another stack's
     #[arg(short, long)]
     force: bool,
+    /// For a Terraform state: the value of `terraform.workspace` from now on
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
 }
 
 impl Arguments {
@@ -25,6 +31,16 @@ impl Arguments {
         let bytes = session::read_input(self.file.as_deref())?;
         let origin =
             self.file.as_ref().map_or("standard input".into(), |path| format!("`{}`", path.display()));
+        if StateFile::is_one(&bytes) {
+            let file = StateFile::parse(&bytes).with_context(|| format!("cannot adopt {origin}"))?;
+            let (path, stack) = (self.file.as_deref(), self.stack.stack.as_deref());
+            let adoption =
+                Adoption { file, path, stack, workspace: self.workspace.as_deref(), force: self.force };
+            return adoption.run(app).await.with_context(|| format!("cannot adopt {origin}"));
+        }
+        if self.workspace.is_some() {
+            return Err(failure!("`--workspace` is only for a Terraform state, and {origin} is not one"));
+        }
         let deployment = Deployment::parse(&bytes).with_context(|| format!("cannot import {origin}"))?;
         let (workspace, mut stack) = self.stack.open(app).await?;
         self.check(&deployment, &stack)?;

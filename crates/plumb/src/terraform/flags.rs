@@ -1,0 +1,90 @@
+use std::{ffi::OsString, fmt, path::PathBuf};
+
+use clap::{Arg, ArgAction, ArgMatches, Command, error::ErrorKind};
+use itertools::Itertools;
+use plumb_hcl::Assignment;
+
+/// The options that Terraform's users write with one dash.
+const ONE_DASH: [&str; 5] = ["-var", "-var-file", "-target", "-replace", "-exclude"];
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Terraform configurations")]
+pub struct TerraformFlags {
+    #[command(flatten)]
+    pub variables: Variables,
+    /// Start from an empty stack, though the folder has a Terraform state or backend
+    #[arg(long)]
+    pub fresh: bool,
+}
+
+/// `--var` and `--var-file`, in the order in which they were given.
+#[derive(Clone, Default)]
+pub struct Variables(pub Vec<Assignment>);
+
+impl TerraformFlags {
+    /// One of these flags, if any was given.
+    pub fn given(&self) -> Option<&'static str> {
+        let variable = self
+            .variables
+            .0
+            .first()
+            .map(|one| if let Assignment::File(_) = one { "-var-file" } else { "-var" });
+        variable.or(self.fresh.then_some("--fresh"))
+    }
+}
+
+/// The arguments, with a second dash on each of Terraform's options that has one.
+pub fn with_two_dashes(arguments: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    let mut is_past_options = false;
+    arguments.map(move |argument| {
+        is_past_options |= argument == "--";
+        let option =
+            argument.to_str().filter(|text| ONE_DASH.contains(&text.split('=').next().unwrap_or_default()));
+        option.filter(|_| !is_past_options).map(|text| format!("-{text}").into()).unwrap_or(argument)
+    })
+}
+
+impl clap::Args for Variables {
+    fn augment_args(command: Command) -> Command {
+        let repeated = |name| Arg::new(name).long(name).action(ArgAction::Append);
+        let file = repeated("var-file").value_name("FILE").value_parser(clap::value_parser!(PathBuf));
+        command
+            .arg(
+                repeated("var").value_name("NAME=VALUE").help("Give a variable a value; also written `-var`"),
+            )
+            .arg(file.help("Read variables from a file; also written `-var-file`"))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Variables {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let positions = |name| matches.indices_of(name).into_iter().flatten();
+        let files =
+            matches.get_many::<PathBuf>("var-file").into_iter().flatten().cloned().map(Assignment::File);
+        let mut given = positions("var-file").zip(files).collect_vec();
+        for (position, pair) in positions("var").zip(matches.get_many::<String>("var").into_iter().flatten())
+        {
+            // The text is not quoted, since it may be a secret.
+            let invalid = || clap::Error::raw(ErrorKind::InvalidValue, "`-var` takes NAME=VALUE\n");
+            let (name, value) = pair.split_once('=').ok_or_else(invalid)?;
+            given
+                .push((position, Assignment::Text { name: name.trim().to_owned(), value: value.to_owned() }));
+        }
+        Ok(Self(given.into_iter().sorted_by_key(|(position, _)| *position).map(|(_, one)| one).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+    }
+}
+
+/// Shows no value.
+impl fmt::Debug for Variables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} variables", self.0.len())
+    }
+}
