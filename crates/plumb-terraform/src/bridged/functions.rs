@@ -36,7 +36,7 @@ pub fn parameters(function: &Function) -> Vec<Field> {
             description: parameter.description.clone(),
             ..Usage::default()
         };
-        Field { terraform_name: name.clone(), name, shape: Shape::of_type(&ty, false), usage }
+        Field { terraform_name: name.clone(), name, shape: Shape::of_type(&ty), usage }
     };
     function.parameters.iter().chain(&function.variadic).enumerate().map(field).collect()
 }
@@ -56,7 +56,7 @@ pub async fn call(plugin: &Plugin, name: &str, arguments: &Map) -> Result<Map> {
     let marks = if arguments.contains_secret() { Marks::SENSITIVE } else { Marks::NONE };
     let result =
         plugin.call_function(name, values).await.with_context(|| format!("`{name}` failed"))?.marked(marks);
-    let shape = Shape::of_type(&function.returns, true);
+    let shape = Shape::of_type(&function.returns);
     Ok(match shape.layout {
         Layout::Object(_) => shape.write(&result),
         _ => Map::from([(RESULT_KEY, shape.write_value(&result))]),

@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// Raised whenever the same provider would give another package schema, which is cached.
-const SCHEMA_REVISION: u32 = 2;
+const SCHEMA_REVISION: u32 = 3;
 
 pub struct Bridged {
     spec: PackageSpec,

@@ -216,8 +216,7 @@ impl Writer<'_> {
 
     fn function(&mut self, name: &str, terraform_name: &str) -> Result<Box<RawValue>> {
         let function = self.bridged.plugin.catalog.function(terraform_name)?.unwrap_or_default();
-        let (parameters, result) =
-            (functions::parameters(&function), Shape::of_type(&function.returns, true));
+        let (parameters, result) = (functions::parameters(&function), Shape::of_type(&function.returns));
         let mut member = Member { description: &function.description, ..Member::default() };
         if !parameters.is_empty() {
             member.inputs = Some(object(

@@ -61,19 +61,17 @@ impl Shape {
         Self::object(attributes.chain(blocks).collect())
     }
 
-    /// The attributes of an object type have no flags. They can be set unless the whole is only `computed`.
-    pub fn of_type(ty: &Type, computed: bool) -> Self {
+    /// The attributes of an object type have no flags. Each may be left out, and may be null.
+    pub fn of_type(ty: &Type) -> Self {
         let layout = match ty {
-            Type::List(element) | Type::Set(element) => {
-                Layout::Sequence(Self::of_type(element, computed).into())
-            }
-            Type::Map(element) => Layout::Mapping(Self::of_type(element, computed).into()),
+            Type::List(element) | Type::Set(element) => Layout::Sequence(Self::of_type(element).into()),
+            Type::Map(element) => Layout::Mapping(Self::of_type(element).into()),
             Type::Object(object) => {
-                let usage = Usage { settable: true, computed, ..Usage::default() };
+                let usage = Usage { settable: true, ..Usage::default() };
                 let fields = object
                     .attributes
                     .iter()
-                    .map(|(name, ty)| (name.clone(), Self::of_type(ty, computed), usage.clone()));
+                    .map(|(name, ty)| (name.clone(), Self::of_type(ty), usage.clone()));
                 Self::object(fields.collect()).layout
             }
             _ => Layout::Plain,
@@ -84,7 +82,7 @@ impl Shape {
     fn of_attribute(attribute: &Attribute) -> Self {
         match &attribute.nested {
             Some(nested) => Self::nested(nested.nesting, &nested.block, false),
-            None => Self::of_type(&attribute.ty, attribute.computed && !attribute.optional),
+            None => Self::of_type(&attribute.ty),
         }
     }
 
