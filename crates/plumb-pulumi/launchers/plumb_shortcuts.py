@@ -9,6 +9,7 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
+import threading
 from typing import Any, Iterable
 
 # Parts of the SDK that it loads at once and that few programs use.
@@ -19,16 +20,22 @@ def import_sdk(debug: bool) -> None:
     spec = importlib.util.find_spec("pulumi")
     if spec is None or not spec.submodule_search_locations or not is_version_3(spec.submodule_search_locations[0]):
         return
-    deferred = {name: defer(name, spec.submodule_search_locations) for name in RARELY_USED}
+    folder = spec.submodule_search_locations[0]
+    # Tracing has to be set up before gRPC loads.
+    names = RARELY_USED if os.environ.get("TRACEPARENT") else (*RARELY_USED, "pulumi.runtime._instrumentation")
+    for name in names:
+        defer(name, os.path.join(folder, *name.split(".")[1:-1]))
     import pulumi
 
-    for name, module in deferred.items():
-        if module is not None:
-            setattr(pulumi, name.rpartition(".")[2], module)
+    for name in names:
+        parent, _, child = name.rpartition(".")
+        if name in sys.modules:
+            setattr(sys.modules[parent], child, sys.modules[name])
     if not debug:
         # Each message is a blocking call to the engine, which drops it.
         pulumi.log.debug = lambda *arguments, **options: None
     shorten_stack_traces(pulumi.runtime.resource)
+    skip_mock_urns(pulumi.runtime.resource)
     wait_in_batches(pulumi.runtime.stack)
 
 
@@ -36,15 +43,47 @@ def is_version_3(package_folder: str) -> bool:
     return any(name.startswith("pulumi-3.") for name in os.listdir(os.path.dirname(package_folder)))
 
 
-def defer(name: str, folders: list[str]) -> Any:
-    """Stands in for a module, which is loaded when it is first used."""
-    spec = importlib.machinery.PathFinder.find_spec(name, folders)
+def defer(name: str, folder: str) -> None:
+    """Stands in for a module until one of its members is asked for.
+
+    `importlib.util.LazyLoader` would not do: an import statement alone makes it load.
+    """
+    spec = importlib.machinery.PathFinder.find_spec(name, [folder])
     if spec is None or spec.loader is None:
-        return None
-    spec.loader = importlib.util.LazyLoader(spec.loader)
+        return
+    loader = spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    # Without its path, a package is loaded before any module inside it, as usual.
+    held_back = {"__path__": vars(module).pop("__path__")} if spec.submodule_search_locations else {}
+    lock = threading.RLock()
+
+    def load(member: str) -> Any:
+        if member == "__path__" and not held_back:
+            raise AttributeError(member)
+        with lock:
+            if vars(module).pop("__getattr__", None) is not None:
+                vars(module).update(held_back)
+                loader.exec_module(module)
+        return getattr(module, member)
+
+    vars(module)["__getattr__"] = load
+
+
+def skip_mock_urns(resource: Any) -> None:
+    """For each resource, the SDK works out through a chain of outputs a URN that only its mocks use."""
+    create_urn = getattr(resource, "create_urn", None)
+    if create_urn is None:
+        return
+
+    class Unused:
+        async def future(self) -> str:
+            return ""
+
+    def create_urn_if_used(*arguments: Any, **options: Any) -> Any:
+        is_for_mocks = "mock_urn" in sys._getframe(1).f_code.co_cellvars and resource.settings.get_monitor() is not None
+        return Unused() if is_for_mocks else create_urn(*arguments, **options)
+
+    resource.create_urn = create_urn_if_used
 
 
 def shorten_stack_traces(resource: Any) -> None:
