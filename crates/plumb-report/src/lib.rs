@@ -13,6 +13,7 @@ mod read;
 mod reporter;
 mod review;
 mod run;
+mod secrets;
 mod terminal;
 mod text;
 mod wire;

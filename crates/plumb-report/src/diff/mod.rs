@@ -13,7 +13,7 @@ use plumb_core::{Asset, AssetSource, Map, PropertyPath, Segment, Value};
 use serde::Serialize;
 
 pub(crate) use self::resource::{drift_rows, step_rows};
-use crate::{Detail, Line, Tone};
+use crate::{Detail, Line, Tone, secrets::with_echoes_marked};
 
 /// One line of a diff.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -59,7 +59,8 @@ impl Row {
 /// The differences between two sets of properties.
 pub fn between(old: &Map, new: &Map, detail: Detail) -> Vec<Row> {
     let mut differ = Differ::new(detail);
-    differ.compare_maps(&PropertyPath::default(), old, new);
+    let [old, new] = with_echoes_marked([old, new]);
+    differ.compare_maps(&PropertyPath::default(), &old, &new);
     differ.rows
 }
 
@@ -149,7 +150,7 @@ impl Differ {
                 self.compare_strings(path, a, b);
             }
             // A value that is secret on one side only is much like its other side.
-            _ if self.masks(old) || self.masks(new) => {
+            _ if is_masked(old) || is_masked(new) => {
                 let masked = |side: &Value| {
                     if side.is_unknown() { Value::UNKNOWN } else { side.clone().into_secret() }
                 };
@@ -160,7 +161,8 @@ impl Differ {
     }
 
     fn compare_maps(&mut self, path: &PropertyPath, old: &Map, new: &Map) {
-        for (key, old, new) in old.join(new).filter(|(key, ..)| !is_bookkeeping(key)) {
+        let in_document = self.depth > 0;
+        for (key, old, new) in old.join(new).filter(|(key, ..)| in_document || !is_bookkeeping(key)) {
             self.compare(&path.child(Segment::Key(key.clone())), old, new);
         }
     }
@@ -172,10 +174,6 @@ impl Differ {
             Value::Secret(inner) if self.detail.secrets && !inner.is_null() => self.opened(inner),
             _ => value,
         }
-    }
-
-    fn masks(&self, value: &Value) -> bool {
-        matches!(value, Value::Secret(_) | Value::Ephemeral(_))
     }
 
     /// Adds the row that names a place.
@@ -196,6 +194,10 @@ impl Differ {
     fn beneath(&mut self, sign: Sign, line: Line) {
         self.rows.push(Row { depth: self.depth + 1, sign, line });
     }
+}
+
+fn is_masked(value: &Value) -> bool {
+    matches!(value, Value::Secret(_) | Value::Ephemeral(_))
 }
 
 fn asset_text(asset: &Asset) -> Option<&str> {

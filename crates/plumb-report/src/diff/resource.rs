@@ -6,7 +6,7 @@ use itertools::Itertools;
 use plumb_core::{Map, Op, PropertyPath, Resource, Segment, Step, Value};
 
 use super::{Differ, Row, Sign, is_bookkeeping};
-use crate::Detail;
+use crate::{Detail, secrets::with_echoes_marked};
 
 /// What a step changes. For a creation or a deletion, that is every input.
 pub(crate) fn step_rows(step: &Step, detail: Detail) -> Vec<Row> {
@@ -24,12 +24,17 @@ pub(crate) fn step_rows(step: &Step, detail: Detail) -> Vec<Row> {
 pub(crate) fn drift_rows(found: &Step, detail: Detail) -> Vec<Row> {
     let mut differ = Differ::for_step(found, detail);
     if let (Some(old), Some(new)) = (&found.old, &found.new) {
-        differ.compare_maps(&PropertyPath::default(), &old.outputs, &new.outputs);
+        let [old_inputs, old_outputs, new_inputs, new_outputs] = sides(old, new);
+        differ.compare_maps(&PropertyPath::default(), &old_outputs, &new_outputs);
         if differ.rows.is_empty() {
-            differ.compare_maps(&PropertyPath::default(), &old.inputs, &new.inputs);
+            differ.compare_maps(&PropertyPath::default(), &old_inputs, &new_inputs);
         }
     }
     differ.rows
+}
+
+fn sides(old: &Resource, new: &Resource) -> [Map; 4] {
+    with_echoes_marked([&old.inputs, &old.outputs, &new.inputs, &new.outputs])
 }
 
 impl Differ {
@@ -53,21 +58,21 @@ impl Differ {
 
     fn compare_resources(&mut self, step: &Step, old: &Resource, new: &Resource) {
         let root = PropertyPath::default();
+        let sides = sides(old, new);
+        let [old_inputs, old_outputs, new_inputs, new_outputs] = &sides;
         // A Terraform provider plans the whole object, and that plan is what will happen.
         if new.address().is_some() && !new.outputs.is_empty() {
-            self.compare_maps(&root, &old.outputs.marked_like(&new.outputs), &new.outputs);
+            self.compare_maps(&root, old_outputs, new_outputs);
             if !self.rows.is_empty() {
                 return;
             }
         }
         let places = places(step);
         if places.is_empty() {
-            self.compare_maps(&root, &old.inputs, &new.inputs);
+            self.compare_maps(&root, old_inputs, new_inputs);
         }
-        // A provider may echo a secret input unmarked.
-        let old_outputs = old.outputs.marked_like(&old.inputs);
         for (place, of_inputs) in places {
-            self.compare_place(&place, of_inputs, [&old.inputs, &old_outputs, &new.inputs, &new.outputs]);
+            self.compare_place(&place, of_inputs, sides.each_ref());
         }
     }
 

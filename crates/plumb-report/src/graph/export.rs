@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Graph;
 use crate::{Run, line::one_line, review};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct GraphOptions {
     pub without_dependencies: bool,
     pub without_parents: bool,

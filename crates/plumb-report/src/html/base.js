@@ -27,8 +27,15 @@ function paged(container, items, size, draw) {
   return container;
 }
 
-function linesNode(lines, className = "lines code") {
-  return paged(element("div", { className }), lines, 200, lineNode);
+function linesNode(lines) {
+  return paged(element("div", { className: "lines code" }), lines, 200, lineNode);
+}
+
+/** Lines that are sentences, in which `backticks` mark code. */
+function proseNode(lines) {
+  const pieces = (text) => text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
+  const sentence = (line) => element("div", {}, ...line.map(([tone, text]) => element("span", { className: tone }, ...pieces(text))));
+  return element("div", { className: "lines" }, ...lines.map(sentence));
 }
 
 /** A row is {depth, sign, line}. */

@@ -43,7 +43,7 @@ function resourceCard(node, rowsAtFirst) {
     "section",
     { className: "card resource" },
     element("header", {}, badge, link(node), element("span", { className: "type faint" }, node.type)),
-    change?.why.length > 0 && linesNode(change.why, "lines why"),
+    change?.why.length > 0 && proseNode(change.why),
     change?.rows.length > 0 && rowsNode(change.rows, rowsAtFirst),
   );
 }

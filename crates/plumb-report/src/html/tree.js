@@ -49,14 +49,15 @@ const tree = {
     const row = element(
       "div",
       { className: "branch", id: `branch-${index}`, role: "treeitem", ariaLevel: level, ariaSelected: index === state.selected },
-      element("span", { className: "fold faint", ariaHidden: true, onclick: isParent ? toggle : null }, isParent && (isOpen ? "▾" : "▸")),
+      (isParent || !node.change) &&
+        element("span", { className: "fold faint", ariaHidden: true, onclick: isParent ? toggle : null }, isParent && (isOpen ? "▾" : "▸")),
       node.change && element("span", { className: `sign ${node.change.tone}`, role: "img", ariaLabel: node.change.action }, node.change.sign),
       element("span", { className: node.change ? "name strong" : "name" }, node.name),
       element("span", { className: "kind faint" }, shortType(node)),
     );
     if (isParent) row.ariaExpanded = isOpen;
     Object.assign(row, { title: `${node.name}\n${node.type}`, onclick: () => select(index) });
-    Object.assign(row.style, { top: `${position * ROW_HEIGHT}px`, paddingLeft: `${Math.min(level, 12) * 14 - 6}px` });
+    Object.assign(row.style, { top: `${position * ROW_HEIGHT}px`, paddingLeft: `${Math.min(level, 12) * 17 - 5}px` });
     return row;
   },
 

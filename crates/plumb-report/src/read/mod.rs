@@ -3,12 +3,16 @@
 mod document;
 mod log;
 mod plan;
+mod scan;
 mod step;
 
 use plumb_core::{Op, Result, RunKind, failure, text::count};
 use serde::Deserialize;
 
-use self::log::{Kind, Record};
+use self::{
+    log::Kind,
+    scan::{Found, Scanner},
+};
 use crate::Run;
 
 /// Which resources' properties are decoded. Most of a large log is those of resources that do not change.
@@ -31,24 +35,28 @@ pub fn read(bytes: &[u8], properties: Properties) -> Result<Run> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let mut reader =
         Reader { run: Run::default(), properties, skipped: Skipped::default(), events: 0, runs: 0 };
-    let mut rest = &*text;
-    while !rest.is_empty() {
-        let (found, after) = next(rest);
+    // A build log may hold other JSON that looks like a document. Events win over it, and then the longest.
+    let mut whole: Option<(Kind, &str)> = None;
+    for found in Scanner::new(&text) {
+        reader.skipped.ends_midway = matches!(found, Found::Cut);
         match found {
-            Found::Blank => {}
             Found::Noise => reader.skipped.noise += 1,
-            Found::Cut if after.trim_start().is_empty() => reader.skipped.ends_midway = true,
             Found::Cut | Found::Misshapen => reader.skipped.damaged += 1,
             Found::Record(record, json) => match record.kind() {
                 Kind::Event => reader.event(*record),
-                Kind::Document => return document::read(json, properties).map(completed),
-                Kind::Plan => return plan::read(json),
                 Kind::Other => reader.skipped.foreign += 1,
+                kind => {
+                    reader.skipped.foreign += 1;
+                    whole = whole.into_iter().chain([(kind, json)]).max_by_key(|(_, json)| json.len());
+                }
             },
         }
-        rest = after;
     }
-    reader.finish()
+    match whole.filter(|_| reader.events == 0) {
+        Some((Kind::Plan, json)) => plan::read(json),
+        Some((_, json)) => document::read(json, properties).map(completed),
+        None => reader.finish(),
+    }
 }
 
 struct Reader {
@@ -67,47 +75,6 @@ struct Skipped {
     foreign: usize,
     unknown: usize,
     ends_midway: bool,
-}
-
-enum Found<'a> {
-    Blank,
-    Noise,
-    Cut,
-    Misshapen,
-    Record(Box<Record<'a>>, &'a str),
-}
-
-/// Takes the next line, or the next indented object. A CI log may put a time in front of each line.
-fn next(text: &str) -> (Found<'_>, &str) {
-    let (line, after) = text.split_once('\n').unwrap_or((text, ""));
-    let Some(start) = line.find("{\"").or_else(|| line.find('{')) else {
-        return (if line.trim().is_empty() { Found::Blank } else { Found::Noise }, after);
-    };
-    let source = if line.trim() == "{" { &text[start..] } else { &line[start..] };
-    let mut objects = serde_json::Deserializer::from_str(source).into_iter::<Record>();
-    match objects.next() {
-        Some(Ok(record)) => {
-            let end = start + objects.byte_offset();
-            (Found::Record(Box::new(record), &text[start..end]), &text[end..])
-        }
-        Some(Err(error)) => {
-            // What was read is never read again, so that time stays linear. The line at fault may begin an event.
-            let consumed = if error.is_eof() { error.line() } else { error.line().saturating_sub(1) };
-            let after = text.splitn(consumed.max(1) + 1, '\n').nth(consumed.max(1)).unwrap_or_default();
-            let is_event = error.is_data() || line.contains("\"sequence\"");
-            (
-                if error.is_eof() {
-                    Found::Cut
-                } else if is_event {
-                    Found::Misshapen
-                } else {
-                    Found::Noise
-                },
-                after,
-            )
-        }
-        None => (Found::Blank, after),
-    }
 }
 
 impl Reader {
@@ -135,7 +102,7 @@ impl Reader {
             (skipped.noise, "line", "of other text"),
             (skipped.foreign, "line", "of other JSON"),
             (skipped.unknown, "event", "of an unknown kind"),
-            (skipped.damaged, "event", "that could not be read"),
+            (skipped.damaged - usize::from(skipped.ends_midway), "event", "that could not be read"),
         ];
         for (number, noun, kind) in kinds.into_iter().filter(|(number, ..)| *number > 0) {
             run.caveats.push(format!("skipped {} {kind}", count(number, noun)));

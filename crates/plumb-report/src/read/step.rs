@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Properties;
+use crate::secrets::ChangedSecrets;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,6 +37,8 @@ pub(super) struct SavedStep<'a> {
     delete_first: bool,
     #[serde(default)]
     quiet: bool,
+    #[serde(default)]
+    changed_secrets: ChangedSecrets,
     pub(super) found: Option<Op>,
     pub(super) status: Option<String>,
 }
@@ -87,13 +90,17 @@ impl SavedStep<'_> {
         let [old, new] = [self.old.take(), self.new.take()].map(|state| {
             state.map(|state| state.into_resource(&self.urn, self.address.as_ref(), wanted)).transpose()
         });
+        let mut new = new?;
+        if let Some(new) = &mut new {
+            std::mem::take(&mut self.changed_secrets).restore(new);
+        }
         let mut step = Step {
             diff: self.diff(),
             reason: self.reason.and_then(|reason| serde_json::from_str(reason.get()).ok()),
             certain: self.certain.unwrap_or(true),
             quiet: self.quiet,
             causes: self.causes,
-            ..Step::new(self.op, self.urn, old?.map(Arc::new), new?.map(Arc::new))
+            ..Step::new(self.op, self.urn, old?.map(Arc::new), new.map(Arc::new))
         };
         if self.certain.is_none() {
             infer(&mut step);
@@ -136,6 +143,9 @@ impl SavedStep<'_> {
 /// Works out what plumb would have recorded, for a step that another tool wrote.
 fn infer(step: &mut Step) {
     step.quiet = step.urn.is_default_provider();
+    if step.op == Op::Delete && step.old.as_ref().is_some_and(|old| old.condemned) {
+        step.reason = Some(Reason::Superseded);
+    }
     let (Some(old), Some(new), Op::Update | Op::Replace) = (&step.old, &step.new, step.op) else { return };
     let paths = |replaces: bool| {
         let changes = step.diff.changes.iter().filter(|change| change.replaces == replaces);

@@ -111,7 +111,9 @@ fn is_listed(run: &Run, entry: &Entry, attempt: &Attempt, detail: Detail) -> boo
 
 fn document_step<'a>(run: &Run, entry: &'a Entry, attempt: &'a Attempt) -> DocumentStep<'a> {
     let drift = entry.drift().filter(|_| attempt.step.op == Op::Refresh);
-    let step = drift.unwrap_or(&attempt.step);
+    let outputs_known =
+        attempt.result.as_ref().filter(|result| result.urn.is_root() && result.op == attempt.step.op);
+    let step = drift.or(outputs_known).unwrap_or(&attempt.step);
     let mut added = Added::new(step);
     added.delete_first |= step.op == Op::Replace && entry.deletes_first();
     DocumentStep {

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::is_default;
+use crate::secrets::ChangedSecrets;
 
 /// A resource's state.
 #[derive(Serialize)]
@@ -110,6 +111,8 @@ pub(super) struct Added<'a> {
     pub(super) delete_first: bool,
     #[serde(skip_serializing_if = "is_default")]
     quiet: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    changed_secrets: ChangedSecrets,
 }
 
 impl<'a> Added<'a> {
@@ -122,6 +125,7 @@ impl<'a> Added<'a> {
             certain: step.certain,
             delete_first: step.diff.delete_first,
             quiet: step.quiet,
+            changed_secrets: ChangedSecrets::of(step),
         }
     }
 }

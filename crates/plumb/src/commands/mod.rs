@@ -8,6 +8,7 @@ mod hosted;
 mod login;
 mod new;
 mod plugin;
+mod show;
 mod stack;
 mod state;
 mod version;
@@ -28,6 +29,7 @@ pub enum Command {
     Destroy(deploy::commands::Destroy),
     Import(deploy::import::Import),
     New(new::Arguments),
+    Show(show::Arguments),
     Stack(stack::Arguments),
     Config(config::Arguments),
     #[command(subcommand)]
@@ -55,6 +57,7 @@ impl Command {
             Self::Destroy(arguments) => arguments.run(app).await,
             Self::Import(arguments) => arguments.run(app).await,
             Self::New(arguments) => arguments.run(app).await,
+            Self::Show(arguments) => arguments.run(app),
             Self::Stack(arguments) => arguments.run(app).await,
             Self::Config(arguments) => arguments.run(app).await,
             Self::State(command) => command.run(app).await,

@@ -1,0 +1,73 @@
+//! Finding JSON objects among other text. Nothing is read twice, so time stays linear.
+
+use super::log::Record;
+
+pub(super) enum Found<'a> {
+    /// A line of something else.
+    Noise,
+    /// An object that ends too soon.
+    Cut,
+    Misshapen,
+    Record(Box<Record<'a>>, &'a str),
+}
+
+/// An object lies within a line, perhaps after the time that a CI log adds, or starts on a line of its own.
+pub(super) struct Scanner<'a> {
+    rest: &'a str,
+    /// How much of `rest` is the present line, if its end has been found.
+    line_length: Option<usize>,
+}
+
+impl<'a> Scanner<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { rest: text, line_length: None }
+    }
+
+    fn skip_lines(&mut self, count: usize) {
+        *self = Self::new(self.rest.splitn(count + 1, '\n').nth(count).unwrap_or_default());
+    }
+
+    fn object(&mut self, line: &'a str, start: usize) -> Found<'a> {
+        let source = if line.trim() == "{" { &self.rest[start..] } else { &line[start..] };
+        let mut objects = serde_json::Deserializer::from_str(source).into_iter::<Record>();
+        let error = match objects.next().transpose() {
+            Ok(Some(record)) => {
+                let (json, rest) = self.rest.split_at(start + objects.byte_offset());
+                *self = Self { rest, line_length: line.len().checked_sub(json.len()) };
+                return Found::Record(Box::new(record), &json[start..]);
+            }
+            outcome => outcome.err(),
+        };
+        // The line at fault may begin the next event.
+        self.skip_lines(
+            error
+                .as_ref()
+                .map_or(0, |error| error.line().saturating_sub(usize::from(!error.is_eof())))
+                .max(1),
+        );
+        match error {
+            Some(error) if error.is_eof() => Found::Cut,
+            _ if line.contains("\"sequence\"") => Found::Misshapen,
+            _ => Found::Noise,
+        }
+    }
+}
+
+impl<'a> Iterator for Scanner<'a> {
+    type Item = Found<'a>;
+
+    fn next(&mut self) -> Option<Found<'a>> {
+        while !self.rest.is_empty() {
+            let line =
+                &self.rest[..self.line_length.or_else(|| self.rest.find('\n')).unwrap_or(self.rest.len())];
+            if let Some(start) = line.find('{') {
+                return Some(self.object(line, start));
+            }
+            self.skip_lines(1);
+            if !line.trim().is_empty() {
+                return Some(Found::Noise);
+            }
+        }
+        None
+    }
+}

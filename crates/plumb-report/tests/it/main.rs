@@ -1,0 +1,10 @@
+//! Tests of every view, from events and files to what a reader sees.
+
+mod browser;
+mod diffs;
+mod formats;
+mod plans;
+mod reading;
+mod reporter;
+mod scenario;
+mod why;
