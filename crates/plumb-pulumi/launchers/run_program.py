@@ -44,6 +44,8 @@ def configure(runtime: Any, settings: dict[str, Any]) -> None:
     else:
         for key, value in runtime.get_config_env().items():
             runtime.set_config(key, value)
+    # Published SDKs of Terraform providers call this, and later releases of `pulumi` no longer have it.
+    vars(runtime.settings).setdefault("_sync_monitor_supports_parameterization", lambda: True)
     known = inspect.signature(runtime.Settings.__init__).parameters
     runtime.configure(runtime.Settings(**{name: value for name, value in settings.items() if name in known}))
 
