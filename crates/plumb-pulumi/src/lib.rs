@@ -93,6 +93,22 @@ impl Pulumi {
         Arc::new(language::Launched::of_client(self.0.clone(), address))
     }
 
+    /// Runs the project's package manager. A Python project first gets `sdks`, which are folders relative
+    /// to its program, as dependencies.
+    pub async fn install_dependencies(&self, sdks: &[PathBuf]) -> Result<()> {
+        language::dependencies::install(&self.0, sdks).await
+    }
+
+    /// Downloads the missing plugins that the project's dependencies ask for, if they are `wanted`.
+    pub async fn install_plugins(&self, wanted: impl Fn(&PackageSpec) -> bool) -> Result<()> {
+        let needed = language::Launched::of_project(self.0.clone())?.packages().await?;
+        let installs = needed
+            .iter()
+            .filter(|spec| wanted(spec))
+            .map(|spec| plugins::find_or_install(&self.0.settings, spec));
+        futures::future::try_join_all(installs).await.map(drop)
+    }
+
     /// The schema of the package that a general plugin makes of command-line arguments.
     pub async fn schema_with_arguments(&self, plugin: &PackageSpec, arguments: &[String]) -> Result<Text> {
         self.0.plugin(plugin).await?.schema_with_arguments(arguments).await

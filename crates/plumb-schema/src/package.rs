@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Function, Members, NamedType, Properties, Resource, Shape, TypeKind, stored};
+use crate::{Function, Members, NamedType, Properties, Resource, Returns, Shape, TypeKind, stored};
 
 /// Types may hold themselves, so the search for `replaceOnChanges` stops at paths of this length.
 const LONGEST_REPLACING_PATH: usize = 5;
@@ -93,7 +93,7 @@ impl Package {
         let module_format = stored.meta.module_format.as_deref().filter(|format| !format.is_empty());
         Ok(Self {
             spec: stored.spec()?,
-            version: bare_version(&stored.version),
+            version: checked_version(&stored.version)?,
             module_format: (module_format.map(Regex::new).transpose())
                 .context("the package schema's `moduleFormat` is not valid")?,
             name: stored.name.into(),
@@ -108,6 +108,20 @@ impl Package {
             text: text.clone(),
             uses_replace_on_changes: OnceLock::new(),
         })
+    }
+
+    /// Gives a version to a schema that has none, or the same.
+    pub fn set_version(&mut self, version: &str) -> Result<()> {
+        let version = checked_version(&Some(version.to_owned()))?;
+        if let Some(own) = self.version.as_ref().filter(|_| self.version != version) {
+            bail!("the schema of `{}` already has the version {own}", self.name);
+        }
+        match &mut self.spec.parameter {
+            Some(parameter) => parameter.version = version.clone().unwrap_or_default(),
+            None => self.spec.version = version.clone(),
+        }
+        self.version = version;
+        Ok(())
     }
 
     pub fn provider_token(&self) -> String {
@@ -130,6 +144,11 @@ impl Package {
         } else {
             None
         }
+    }
+
+    /// Whether a function's result is the only entry of the object that its provider returns.
+    pub fn returns_bare_value(&self, function: &Function) -> bool {
+        matches!(&function.returns, Returns::Single(ty) if self.object_type(&ty.kind).is_none())
     }
 
     /// The places at which a change replaces the resource, whatever its provider says.
@@ -184,18 +203,22 @@ pub fn is_package_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
 }
 
-fn bare_version(version: &Option<String>) -> Option<Text> {
-    version
-        .as_deref()
-        .map(|version| version.trim_start_matches('v'))
-        .filter(|bare| !bare.is_empty())
-        .map(Text::from)
+/// The version without its `v`. It goes into the names of files.
+fn checked_version(version: &Option<String>) -> Result<Option<Text>> {
+    let bare =
+        version.as_deref().map(|version| version.trim_start_matches('v')).filter(|bare| !bare.is_empty());
+    if let Some(bad) =
+        bare.filter(|bare| !bare.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c)))
+    {
+        bail!("`{bad}` is not a version");
+    }
+    Ok(bare.map(Text::from))
 }
 
 impl Stored<'_> {
     fn spec(&self) -> Result<PackageSpec> {
         let own = PackageSpec {
-            version: bare_version(&self.version),
+            version: checked_version(&self.version)?,
             download_url: self.download_url.clone().filter(|url| !url.is_empty()),
             ..PackageSpec::named(self.name.as_str())
         };
@@ -206,7 +229,7 @@ impl Stored<'_> {
             BASE64_STANDARD.decode(parameter).context("the package schema's `parameter` is not base64")?;
         Ok(PackageSpec {
             name: base_provider.name.clone(),
-            version: bare_version(&base_provider.version),
+            version: checked_version(&base_provider.version)?,
             parameter: Some(Parameter { name: own.name, version: own.version.unwrap_or_default(), value }),
             download_url: own.download_url,
             ..PackageSpec::default()

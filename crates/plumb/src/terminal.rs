@@ -187,6 +187,15 @@ pub fn print_diagnostic(diagnostic: Diagnostic) {
     diagnostic.hint.iter().for_each(|hint| talk(HINT, "hint: ", hint));
 }
 
+/// Events for work outside a run, whose diagnostics are printed as they come.
+pub fn events() -> plumb_core::Events {
+    plumb_core::Events::new(std::sync::Arc::new(|event| {
+        if let plumb_core::Event::Diagnostic(diagnostic) = event {
+            print_diagnostic(diagnostic);
+        }
+    }))
+}
+
 pub fn print_failure(failure: &Failure) {
     if !failure.is_reported() {
         let error = Diagnostic::new(Severity::Error, &failure.message);

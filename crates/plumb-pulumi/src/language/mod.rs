@@ -1,5 +1,6 @@
 //! Starting programs, and plugins that run from source, in their languages.
 
+pub(crate) mod dependencies;
 mod discovery;
 mod go;
 mod hosted;
@@ -81,6 +82,11 @@ impl Launched {
 
     fn new(host: Arc<Host>, language: Language) -> Self {
         Self { host, language: Arc::new(language), packages: Arc::default() }
+    }
+
+    /// The plugins that the program's installed dependencies ask for.
+    pub async fn packages(&self) -> Result<Vec<PackageSpec>> {
+        self.language.packages(&self.host).await
     }
 
     /// The search goes on while the program loads.

@@ -18,14 +18,14 @@ pub(crate) struct Python {
 }
 
 /// The tool that manages a project's environment.
-enum Toolchain {
+pub(super) enum Toolchain {
     Pip,
     Poetry,
     Uv,
 }
 
 impl Toolchain {
-    fn of(folder: &Path, options: &Map) -> Result<Self> {
+    pub fn of(folder: &Path, options: &Map) -> Result<Self> {
         Ok(match text_option(options, "toolchain")? {
             Some("pip") => Self::Pip,
             Some("poetry") => Self::Poetry,
@@ -153,7 +153,7 @@ impl Python {
 }
 
 /// The nearest folder, from this one upward, that holds the file.
-fn holder_of<'a>(folder: &'a Path, file: &str) -> Option<&'a Path> {
+pub(super) fn holder_of<'a>(folder: &'a Path, file: &str) -> Option<&'a Path> {
     folder.ancestors().find(|folder| folder.join(file).is_file())
 }
 
@@ -161,7 +161,7 @@ fn interpreter_in(environment: &Path) -> Option<PathBuf> {
     ["bin/python", "Scripts/python.exe"].iter().map(|path| environment.join(path)).find(|path| path.is_file())
 }
 
-fn system_interpreter() -> Result<PathBuf> {
+pub(super) fn system_interpreter() -> Result<PathBuf> {
     let names = match std::env::var("PULUMI_PYTHON_CMD") {
         Ok(name) if !name.is_empty() => vec![name],
         _ => vec!["python3".to_owned(), "python".to_owned()],

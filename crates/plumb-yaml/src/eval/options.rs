@@ -150,7 +150,7 @@ fn timeouts(value: &Value) -> Result<Timeouts> {
     let given = fields(value, &["create", "update", "delete", "read"])?;
     let seconds = |name| -> Result<f64> {
         let Some(written) = given.get(name) else { return Ok(0.0) };
-        let duration = written.as_str().and_then(|text| text.parse::<jiff::SignedDuration>().ok());
+        let duration = written.as_str().and_then(plumb_core::text::parse_duration);
         let duration = duration.filter(|duration| !duration.is_negative());
         Ok(duration
             .ok_or_else(|| failure!("`{name}` must be a duration, such as `1h30m` or `45s`"))?

@@ -172,14 +172,11 @@ impl<'a> Evaluator<'a, '_> {
     /// The value of a call that gave `result`, or that was not made.
     pub fn finish_call(&mut self, call: Call<'a>, result: Option<Map>) -> Value {
         let schema = call.binding.package.functions.get(&call.binding.token).ok().flatten();
+        let is_bare = schema.is_some_and(|schema| call.binding.package.returns_bare_value(schema));
         let value = match (result, schema.map(|schema| &schema.returns)) {
             (None, _) if self.world.is_rehearsal => call.binding.sketch.clone(),
             (None, _) => Value::UNKNOWN,
-            (Some(result), Some(Returns::Single(ty)))
-                if call.binding.package.object_type(&ty.kind).is_none() =>
-            {
-                result.values().next().cloned().unwrap_or_default()
-            }
+            (Some(result), _) if is_bare => result.values().next().cloned().unwrap_or_default(),
             (Some(result), Some(Returns::Object(properties))) => with_secrets(result, properties).into(),
             (Some(result), _) => result.into(),
         };

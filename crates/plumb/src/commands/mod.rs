@@ -5,8 +5,10 @@ mod cancel;
 mod completion;
 mod config;
 mod hosted;
+mod install;
 mod login;
 mod new;
+pub mod package;
 mod plugin;
 mod show;
 mod stack;
@@ -36,6 +38,9 @@ pub enum Command {
     State(state::Command),
     #[command(subcommand)]
     Plugin(plugin::Command),
+    Install(install::Arguments),
+    #[command(subcommand)]
+    Package(package::Command),
     Cancel(cancel::Arguments),
     Login(login::Login),
     Logout(login::Logout),
@@ -62,6 +67,8 @@ impl Command {
             Self::Config(arguments) => arguments.run(app).await,
             Self::State(command) => command.run(app).await,
             Self::Plugin(command) => command.run(app).await,
+            Self::Install(arguments) => arguments.run(app).await,
+            Self::Package(command) => command.run(app).await,
             Self::Cancel(arguments) => arguments.run(app).await,
             Self::Login(arguments) => arguments.run(app).await,
             Self::Logout(arguments) => arguments.run(app),

@@ -10,7 +10,7 @@ use plumb_project::Project;
 use plumb_pulumi::{LocalPlugin, Pulumi, Runtime};
 use plumb_terraform::Terraform;
 
-use crate::{app::App, session::Workspace};
+use crate::{app::App, commands::package::Source, session::Workspace};
 
 /// Every kind of provider behind one host. Making it starts nothing.
 pub struct Hosts {
@@ -32,17 +32,10 @@ impl Hosts {
         let stacks = workspace
             .map_or_else(|| Arc::new(NoStacks) as _, |workspace| workspace.backend.reader(&project.name));
         let folder = project.program_folder();
-        let providers = project.plugins.iter().filter(|plugin| plugin.kind == "resource").cloned();
         let settings = plumb_pulumi::Settings {
-            project: project.name.clone(),
-            main: project.main.clone(),
-            runtime: Runtime { name: project.runtime.clone(), options: project.runtime_options.clone() },
-            local_plugins: providers
-                .map(|one| LocalPlugin { name: one.name, version: one.version, folder: one.path })
-                .collect(),
             config: config.clone(),
             debug,
-            ..plumb_pulumi::Settings::new(&project.root, &app.home.folder, events.clone())
+            ..pulumi_settings(app, project, events.clone())
         };
         Arc::new(Self {
             builtins: Arc::new(Builtins::new(&folder, events.clone(), stacks)),
@@ -59,6 +52,24 @@ impl Hosts {
         } else {
             &self.pulumi
         }
+    }
+}
+
+/// What Pulumi's side needs to know of a project, with no stack.
+pub fn pulumi_settings(app: &App, project: &Project, events: Events) -> plumb_pulumi::Settings {
+    let providers = project.plugins.iter().filter(|plugin| plugin.kind == "resource").cloned();
+    let listed = providers.map(|one| LocalPlugin { name: one.name, version: one.version, folder: one.path });
+    let packaged = project.packages.keys().filter_map(|name| {
+        let plugin = Source::of_entry(project, name).ok()?.local_plugin(&project.root)?;
+        // A plugin in source has no executable to take its name from.
+        Some([LocalPlugin { name: name.to_string(), ..plugin.clone() }, plugin])
+    });
+    plumb_pulumi::Settings {
+        project: project.name.clone(),
+        main: project.main.clone(),
+        runtime: Runtime { name: project.runtime.clone(), options: project.runtime_options.clone() },
+        local_plugins: listed.chain(packaged.flatten()).collect(),
+        ..plumb_pulumi::Settings::new(&project.root, &app.home.folder, events)
     }
 }
 

@@ -8,4 +8,4 @@ mod operation;
 mod program;
 mod signals;
 
-pub use self::hosts::Hosts;
+pub use self::hosts::{Hosts, pulumi_settings};

@@ -127,6 +127,7 @@ impl Arguments {
         let name = workspace.name(&self.stack)?;
         let stack = workspace.create(&name, self.secrets_provider.as_deref()).await?;
         workspace.select(Some(&name))?;
-        Session::of(workspace, stack, None)?.set_config(&self.settings)
+        Session::of(workspace, stack, None)?.set_config(&self.settings)?;
+        if app.project()?.is_hcl() { Ok(()) } else { super::install::Arguments::default().run(app).await }
     }
 }

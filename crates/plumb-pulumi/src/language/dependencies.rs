@@ -1,0 +1,107 @@
+//! Setting up a project's dependencies with its own package manager.
+
+use std::path::{Path, PathBuf};
+
+use plumb_core::{Context, Result, bail, failure, text};
+use tokio::process::Command;
+
+use super::{
+    Python,
+    python::{Toolchain, holder_of, system_interpreter},
+    text_option, tool,
+};
+use crate::host::Host;
+
+const PURPOSE: &str = "to install the project's dependencies";
+/// Each of Node's package managers, after the lock file that gives it away.
+const NODE_MANAGERS: [(&str, &str); 5] = [
+    ("package-lock.json", "npm"),
+    ("pnpm-lock.yaml", "pnpm"),
+    ("yarn.lock", "yarn"),
+    ("bun.lock", "bun"),
+    ("bun.lockb", "bun"),
+];
+
+/// `sdks` are folders to add as dependencies first, if the project is in Python.
+pub(crate) async fn install(host: &Host, sdks: &[PathBuf]) -> Result<()> {
+    match &*host.settings.runtime.name {
+        "nodejs" => node(host).await,
+        "python" => python(host, sdks).await,
+        "go" => run(tool("go", PURPOSE)?, &["mod", "tidy"], &host.folder).await,
+        other => Err(failure!("plumb cannot install the dependencies of a `{other}` project")
+            .with_hint("use the language's own tools, and then `plumb install --no-dependencies`")),
+    }
+}
+
+async fn node(host: &Host) -> Result<()> {
+    let options = &host.settings.runtime.options;
+    let folder = holder_of(&host.folder, "package.json")
+        .ok_or_else(|| failure!("the project has no `package.json`"))?;
+    let locked = |folder: &Path| {
+        NODE_MANAGERS.iter().find(|(lock, _)| folder.join(lock).is_file()).map(|(_, name)| *name)
+    };
+    let manager = match text_option(options, "packagemanager")? {
+        None | Some("auto") => folder.ancestors().find_map(locked).unwrap_or("npm"),
+        Some(name) if NODE_MANAGERS.iter().any(|(_, known)| *known == name) => name,
+        Some(other) => bail!("the runtime option `packagemanager` is `{other}`, not npm, pnpm, yarn or bun"),
+    };
+    let arguments: &[&str] =
+        if manager == "npm" { &["install", "--no-audit", "--no-fund"] } else { &["install"] };
+    run(tool(manager, PURPOSE)?, arguments, folder).await
+}
+
+/// SDKs are installed as editable, so that thousands of files are neither copied nor compiled.
+async fn python(host: &Host, sdks: &[PathBuf]) -> Result<()> {
+    let (folder, root, options) = (&host.folder, &host.settings.root, &host.settings.runtime.options);
+    let sdks: Vec<String> =
+        sdks.iter().map(|sdk| format!("./{}", sdk.to_string_lossy().replace('\\', "/"))).collect();
+    let add: Vec<&str> = ["add", "--editable"].into_iter().chain(sdks.iter().map(String::as_str)).collect();
+    let environment = text_option(options, "virtualenv")?.map(|path| root.join(path));
+    match Toolchain::of(folder, options)? {
+        Toolchain::Poetry if sdks.is_empty() => run(tool("poetry", PURPOSE)?, &["install"], folder).await,
+        Toolchain::Poetry => run(tool("poetry", PURPOSE)?, &add, folder).await,
+        Toolchain::Uv if sdks.is_empty() => Python::find(root, folder, options).await.map(drop),
+        Toolchain::Uv => {
+            let mut uv = tool("uv", PURPOSE)?;
+            uv.envs(environment.map(|path| ("UV_PROJECT_ENVIRONMENT", path)));
+            run(uv, &add, folder).await
+        }
+        Toolchain::Pip => {
+            if let Some(missing) = environment.filter(|path| !path.join("pyvenv.cfg").exists()) {
+                run(Command::new(system_interpreter()?), &["-m", "venv", &missing.to_string_lossy()], folder)
+                    .await?;
+            }
+            require(&folder.join("requirements.txt"), &sdks)?;
+            let listed = folder.join("requirements.txt").exists();
+            let wanted: &[&str] = if listed { &["-r", "requirements.txt"] } else { &["-e", "."] };
+            let arguments = [&["-m", "pip", "install", "--disable-pip-version-check"], wanted].concat();
+            run(Python::find(root, folder, options).await?.command()?, &arguments, folder).await
+        }
+    }
+}
+
+/// Adds the folders that a requirements file does not list yet, in its own line endings.
+fn require(file: &Path, folders: &[String]) -> Result<()> {
+    let bytes = if file.exists() { fs_err::read(file)? } else { Vec::new() };
+    let present = text::decode(&bytes).with_context(|| format!("cannot read `{}`", file.display()))?;
+    let bare = |line: &str| {
+        line.split_whitespace()
+            .find(|word| *word != "-e")
+            .map(|path| path.trim_start_matches("./").to_owned())
+    };
+    let ending = if present.contains("\r\n") { "\r\n" } else { "\n" };
+    let missing = folders.iter().filter(|folder| !present.lines().any(|line| bare(line) == bare(folder)));
+    let added: String = missing.map(|folder| format!("-e {folder}{ending}")).collect();
+    if added.is_empty() {
+        return Ok(());
+    }
+    let separator = if present.is_empty() || present.ends_with('\n') { "" } else { ending };
+    Ok(plumb_os::write_atomic(file, format!("{present}{separator}{added}").as_bytes())?)
+}
+
+async fn run(mut command: Command, arguments: &[&str], folder: &Path) -> Result<()> {
+    let program = Path::new(command.as_std().get_program()).file_stem().unwrap_or_default().to_string_lossy();
+    let name = format!("`{program} {}`", arguments.join(" "));
+    command.args(arguments);
+    Host::run_tool(&name, command, folder).await.map(drop)
+}
