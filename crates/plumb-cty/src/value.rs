@@ -111,8 +111,8 @@ impl Value {
 
     /// A list of `items`, which all have one type. `element` is used where they do not tell it.
     pub fn list(element: Type, items: impl IntoIterator<Item = Value>) -> Self {
-        let items: Arc<[Value]> = items.into_iter().collect();
-        Self::container(Type::list(member_type(element, items.iter())), Data::Items(items))
+        let mut items: Vec<Value> = items.into_iter().collect();
+        Self::container(Type::list(share_type(element, items.iter_mut())), Data::Items(items.into()))
     }
 
     /// A set, in the order that `for` visits it. The marks of members move to the set as a whole.
@@ -122,8 +122,8 @@ impl Value {
             marks |= item.deep_marks();
             item.unmarked_deep()
         });
-        let items = set::arrange(unmarked.collect());
-        Self::container(Type::set(member_type(element, items.iter())), Data::Items(items.into()))
+        let mut items = set::arrange(unmarked.collect());
+        Self::container(Type::set(share_type(element, items.iter_mut())), Data::Items(items.into()))
             .marked(marks)
     }
 
@@ -134,8 +134,8 @@ impl Value {
 
     /// A map of values that all have one type. `element` is used where they do not tell it.
     pub fn map<K: Into<Text>>(element: Type, entries: impl IntoIterator<Item = (K, Value)>) -> Self {
-        let entries = collect_entries(entries);
-        Self::container(Type::map(member_type(element, entries.values())), Data::Entries(entries.into()))
+        let mut entries = collect_entries(entries);
+        Self::container(Type::map(share_type(element, entries.values_mut())), Data::Entries(entries.into()))
     }
 
     /// Of attributes with one name, the last wins.
@@ -331,8 +331,19 @@ fn collect_entries<K: Into<Text>>(entries: impl IntoIterator<Item = (K, Value)>)
     entries.into_iter().map(|(key, value)| (normalize_text(key.into()), value)).collect()
 }
 
-fn member_type<'a>(fallback: Type, members: impl Iterator<Item = &'a Value>) -> Type {
-    members.map(Value::ty).find(|ty| !ty.is_dynamic()).cloned().unwrap_or(fallback)
+/// The type of a collection's members, which those that have none yet (nulls and unknowns) take on.
+fn share_type<'a>(fallback: Type, members: impl Iterator<Item = &'a mut Value>) -> Type {
+    let (mut shared, mut untyped) = (None, Vec::new());
+    for member in members {
+        if member.ty.is_dynamic() {
+            untyped.push(member);
+        } else {
+            shared.get_or_insert_with(|| member.ty.clone());
+        }
+    }
+    let shared = shared.unwrap_or(fallback);
+    untyped.into_iter().for_each(|member| member.ty = shared.clone());
+    shared
 }
 
 /// A longer list of unknowns stays one unknown, so that a few bytes cannot ask for much memory.

@@ -5,7 +5,11 @@ use plumb_core::{Place, Problem};
 use plumb_cty::{Marks, Refinements, Type, TypeExt, Value};
 
 use super::Evaluator;
-use crate::{Expr, scope::suggest, syntax::Accessor};
+use crate::{
+    Expr,
+    scope::suggest,
+    syntax::{Accessor, Splat},
+};
 
 impl Evaluator<'_> {
     pub(super) fn access(&mut self, base: &Expr, accessors: &[Accessor]) -> Value {
@@ -21,9 +25,10 @@ impl Evaluator<'_> {
                     let key_value = self.value(key);
                     self.index(&value, &key_value, &key.place)
                 }
-                Accessor::Splat(each, place) => {
+                Accessor::Splat(splat) => {
                     let marks = value.marks();
-                    self.reticently(!marks.is_empty(), |this| this.splat(value, each, place)).marked(marks)
+                    self.reticently(!marks.is_empty(), |this| this.remembered_splat(value, splat))
+                        .marked(marks)
                 }
             };
         }
@@ -94,7 +99,9 @@ impl Evaluator<'_> {
             ),
             ty => self.fail(place, format!("a {} cannot be indexed", ty.describe())),
         };
-        found.marked(collection.marks() | key.marks())
+        // In OpenTofu the key's marks do not reach an object's attribute, and outputs rely on that.
+        let is_attribute = matches!(collection.ty(), Type::Object(_));
+        found.marked(collection.marks() | if is_attribute { Marks::NONE } else { key.marks() })
     }
 
     fn item(&mut self, sequence: &Value, index: &Value, place: &Place) -> Value {
@@ -115,8 +122,27 @@ impl Evaluator<'_> {
         })
     }
 
-    fn splat(&mut self, source: Value, each: &[Accessor], place: &Place) -> Value {
+    /// Every instance of a resource evaluates `element(aws_subnet.all[*].id, count.index)` on the same
+    /// list, which would be quadratic.
+    fn remembered_splat(&mut self, source: Value, splat: &Splat) -> Value {
         let source = source.without_marks(Marks::ALL);
+        let is_same = |earlier: &Value| {
+            source.as_items().zip(earlier.as_items()).is_some_and(|(a, b)| std::ptr::eq(a, b))
+        };
+        if let Some((_, result)) = splat.latest.lock().as_ref().filter(|(earlier, _)| is_same(earlier)) {
+            return result.clone();
+        }
+        let before = self.problems.len();
+        let result = self.splat(source.clone(), &splat.each, &splat.place);
+        if self.problems.len() == before
+            && splat.each.iter().all(|step| matches!(step, Accessor::Attribute(..)))
+        {
+            *splat.latest.lock() = Some((source, result.clone()));
+        }
+        result
+    }
+
+    fn splat(&mut self, source: Value, each: &[Accessor], place: &Place) -> Value {
         match source.ty() {
             ty if source.is_null() && ty.is_sequence() => {
                 self.fail(place, "cannot apply a splat to a null list or set")

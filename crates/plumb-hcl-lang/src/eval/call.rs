@@ -108,8 +108,14 @@ impl Evaluator<'_> {
     }
 
     fn include(&mut self, scope: &dyn Scope, given: &Given) -> Result<Value, Fault> {
-        let signature = Signature::new([functions::STRING, functions::ANY], None);
+        // A file is as sensitive as any variable that it is given; a string, as those that it uses.
+        let is_file = given.name == "templatefile";
+        let signature = Signature::new(
+            [functions::STRING, if is_file { functions::ANY } else { functions::ANY.with_marks() }],
+            None,
+        );
         let Arguments { values, marks, is_unknown } = signature.prepare(&given.values)?;
+        let marks = marks | values[1].marks();
         if is_unknown {
             return Ok(Value::DYNAMIC.marked(marks));
         }
@@ -119,9 +125,10 @@ impl Evaluator<'_> {
             return Err(Fault::argument(1, "a variable's name is not a valid name").quoting(name));
         }
         let text = values[0].as_text().cloned().unwrap_or_default();
-        let source = match given.name {
-            "templatefile" => Source::new(text.clone(), functions::read_text(scope.environment(), &text)?),
-            _ => Source::new("template", text),
+        let source = if is_file {
+            Source::new(text.clone(), functions::read_text(scope.environment(), &text)?)
+        } else {
+            Source::new("template", text)
         };
         let locals = variables.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let (value, problems) = self.apart(|this| match parse_template(&source) {
@@ -154,6 +161,7 @@ impl Evaluator<'_> {
         let mut inner = Evaluator { locals, reticent: self.reticent, depth, ..Evaluator::new(self.scope) };
         let value = inner.value(template);
         self.problems.append(&mut inner.problems);
+        self.is_too_deep |= inner.is_too_deep;
         value
     }
 }

@@ -49,11 +49,20 @@ pub(crate) struct Evaluator<'a> {
     /// nobody will read the problem and it should cost little.
     pub reticent: bool,
     depth: usize,
+    /// Once set, nothing more is evaluated: a template that includes itself twice would never finish.
+    is_too_deep: bool,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(scope: Option<&'a dyn Scope>) -> Self {
-        Self { scope, locals: Vec::new(), problems: Vec::new(), reticent: false, depth: 0 }
+        Self {
+            scope,
+            locals: Vec::new(),
+            problems: Vec::new(),
+            reticent: false,
+            depth: 0,
+            is_too_deep: false,
+        }
     }
 
     pub fn finish(self, value: Value) -> Result<Value, Vec<Problem>> {
@@ -100,17 +109,18 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn value(&mut self, expr: &Expr) -> Value {
-        if self.depth >= DEEPEST_EVALUATION {
-            return self.too_deep(&expr.place);
+        self.is_too_deep |= self.depth >= DEEPEST_EVALUATION;
+        if self.is_too_deep {
+            return self
+                .fail(&expr.place, "the evaluation goes too deep; a template may be including itself");
         }
         self.depth += 1;
         let value = self.dispatch(expr);
         self.depth -= 1;
-        if value.depth() > MAX_DEPTH { self.too_deep(&expr.place) } else { value }
-    }
-
-    fn too_deep(&mut self, place: &Place) -> Value {
-        self.fail(place, format!("this is nested too deeply: a value may have {MAX_DEPTH} levels"))
+        if value.depth() > MAX_DEPTH {
+            return self.fail(&expr.place, format!("this value is nested more than {MAX_DEPTH} levels deep"));
+        }
+        value
     }
 
     fn dispatch(&mut self, expr: &Expr) -> Value {

@@ -118,7 +118,8 @@ fn coalesce(call: &Call) -> Outcome {
         if !value.is_known() {
             return Ok(Value::unknown(ty));
         }
-        if !value.is_null() && !(ty == Type::String && value.as_str() == Some("")) {
+        let is_empty = ty == Type::String && value.as_str() == Some("");
+        if !value.is_null() && !is_empty {
             return Ok(value);
         }
     }

@@ -14,7 +14,7 @@ pub(super) struct Cursor<'a> {
     pub at: usize,
     /// Whether a line may end here without ending the expression, as between brackets.
     pub spans_lines: bool,
-    depth: usize,
+    pub depth: usize,
     source: &'a Arc<Source>,
     /// For text that was unescaped from a string: the place of that string.
     whole: Option<&'a Place>,

@@ -111,7 +111,7 @@ impl Cursor<'_> {
                     Some(key) => Accessor::Index(Expr { place: self.place(start), ..key }),
                     None => {
                         let place = self.place(start);
-                        Accessor::Splat(self.nested(self.spans_lines, Self::accessors)?, place)
+                        Accessor::splat(self.nested(self.spans_lines, Self::accessors)?, place)
                     }
                 });
             } else {
@@ -137,7 +137,7 @@ impl Cursor<'_> {
         while self.eat_dot() {
             each.push(self.after_dot(self.at - 1)?);
         }
-        Ok(Accessor::Splat(each, place))
+        Ok(Accessor::splat(each, place))
     }
 
     fn after_dot(&mut self, start: usize) -> Parsed<Accessor> {

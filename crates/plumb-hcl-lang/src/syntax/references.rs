@@ -118,7 +118,7 @@ impl Walk {
             match accessor {
                 Accessor::Attribute(..) => {}
                 Accessor::Index(key) => self.expr(key),
-                Accessor::Splat(each, _) => self.accessors(each),
+                Accessor::Splat(splat) => self.accessors(&splat.each),
             }
         }
     }

@@ -6,7 +6,7 @@
 use plumb_core::{Place, Problem};
 
 use super::{
-    Expr, Kind, Loop, MAX_NESTING, Part,
+    Expr, Kind, Loop, Part,
     cursor::{Cursor, Parsed},
 };
 
@@ -60,7 +60,7 @@ impl Cursor<'_> {
         if let [Piece::Interpolation(only)] = &pieces[..] {
             return Ok(self.node(start, Kind::Parenthesized(only.clone())));
         }
-        let (parts, closing) = assemble(&mut pieces.into_iter(), 0)?;
+        let (parts, closing) = assemble(&mut pieces.into_iter())?;
         if let Some((keyword, place)) = closing {
             return Err(Problem::error(format!("this `{keyword}` has no start")).at(place).into());
         }
@@ -74,7 +74,15 @@ impl Cursor<'_> {
         ))
     }
 
+    /// An open `if` or `for` counts as a level of nesting for all that comes before its end.
     fn pieces(&mut self, start: usize, ending: Ending) -> Parsed<Vec<Piece>> {
+        let outer = self.depth;
+        let pieces = self.cut(start, ending, outer);
+        self.depth = outer;
+        pieces
+    }
+
+    fn cut(&mut self, start: usize, ending: Ending, outer_depth: usize) -> Parsed<Vec<Piece>> {
         let (mut pieces, mut trims_next) = (Vec::new(), false);
         while !self.eat_ending(start, ending)? {
             let is_directive = self.eat_here("%{");
@@ -96,6 +104,11 @@ impl Cursor<'_> {
                 trims_next = cursor.eat("~}");
                 if trims_next { Ok(()) } else { cursor.expect("}") }
             })?;
+            match pieces.last() {
+                Some(Piece::If(_) | Piece::For(_)) => self.depth += 1,
+                Some(Piece::Keyword("endif" | "endfor", _)) if self.depth > outer_depth => self.depth -= 1,
+                _ => {}
+            }
         }
         Ok(pieces)
     }
@@ -207,7 +220,7 @@ fn remove_indentation(pieces: &mut [Piece]) {
 type Closing = Option<(&'static str, Place)>;
 
 /// Builds parts up to the keyword that closes them.
-fn assemble(pieces: &mut impl Iterator<Item = Piece>, depth: usize) -> Parsed<(Vec<Part>, Closing)> {
+fn assemble(pieces: &mut impl Iterator<Item = Piece>) -> Parsed<(Vec<Part>, Closing)> {
     let mut parts = Vec::new();
     while let Some(piece) = pieces.next() {
         match (piece, parts.last_mut()) {
@@ -216,16 +229,13 @@ fn assemble(pieces: &mut impl Iterator<Item = Piece>, depth: usize) -> Parsed<(V
             (Piece::Text(text), _) => parts.push(Part::Text(text)),
             (Piece::Interpolation(expr), _) => parts.push(Part::Interpolation(expr)),
             (Piece::If(condition), _) => {
-                let (then, keyword) = section(pieces, depth, &condition, &["endif", "else"])?;
-                let otherwise = if keyword == "else" {
-                    section(pieces, depth, &condition, &["endif"])?.0
-                } else {
-                    Vec::new()
-                };
+                let (then, keyword) = section(pieces, &condition, &["endif", "else"])?;
+                let otherwise =
+                    if keyword == "else" { section(pieces, &condition, &["endif"])?.0 } else { Vec::new() };
                 parts.push(Part::If { condition, then, otherwise });
             }
             (Piece::For(head), _) => {
-                let (body, _) = section(pieces, depth, &head.collection, &["endfor"])?;
+                let (body, _) = section(pieces, &head.collection, &["endfor"])?;
                 parts.push(Part::For(head, body));
             }
         }
@@ -235,15 +245,11 @@ fn assemble(pieces: &mut impl Iterator<Item = Piece>, depth: usize) -> Parsed<(V
 
 fn section(
     pieces: &mut impl Iterator<Item = Piece>,
-    depth: usize,
     opening: &Expr,
     closers: &[&str],
 ) -> Parsed<(Vec<Part>, &'static str)> {
     let error = |message: String, place: &Place| Err(Problem::error(message).at(place.clone()).into());
-    if depth >= MAX_NESTING {
-        return error(format!("this is nested more than {MAX_NESTING} levels deep"), &opening.place);
-    }
-    match assemble(pieces, depth + 1)? {
+    match assemble(pieces)? {
         (parts, Some((keyword, _))) if closers.contains(&keyword) => Ok((parts, keyword)),
         (_, Some((keyword, place))) => error(format!("expected `{}`, not `{keyword}`", closers[0]), &place),
         (_, None) => error(format!("this directive has no `%{{ {} }}`", closers[0]), &opening.place),

@@ -1,5 +1,6 @@
 use std::{fmt, sync::Arc};
 
+use parking_lot::Mutex;
 use plumb_core::{Place, Problem, Text};
 use plumb_cty::Value;
 
@@ -49,8 +50,22 @@ pub(crate) enum Kind {
 pub(crate) enum Accessor {
     Attribute(Text, Place),
     Index(Expr),
+    Splat(Box<Splat>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Splat {
     /// What to take from each member.
-    Splat(Vec<Accessor>, Place),
+    pub each: Vec<Accessor>,
+    pub place: Place,
+    /// The list that it was last applied to, and the result.
+    pub latest: Mutex<Option<(Value, Value)>>,
+}
+
+impl Accessor {
+    pub fn splat(each: Vec<Accessor>, place: Place) -> Self {
+        Self::Splat(Splat { each, place, latest: Mutex::default() }.into())
+    }
 }
 
 #[derive(Debug)]
