@@ -1,6 +1,6 @@
 use std::{collections::HashMap, sync::Arc};
 
-use crate::{Map, Placement, Reason, Resource, Slot, Urn};
+use crate::{Map, Placement, Reason, Resource, Seed, Slot, Urn};
 
 /// What a preview found. An update that is given one may do no worse, and can order its work by it.
 #[derive(Clone, Debug, Default)]
@@ -26,9 +26,27 @@ pub struct Intent {
     pub delete_first: bool,
     /// The stored entry that it matched.
     pub slot: Option<Slot>,
-    /// As the program gave them.
+    /// As the program gave them. Kept only where the plan is to be saved, or is to bind.
     pub inputs: Map,
     pub placement: Option<Arc<Placement>>,
+    /// What a new object was planned with, so that the update gives it the name that was shown.
+    pub seed: Option<Seed>,
+}
+
+impl Intent {
+    pub fn new(action: Action, reason: Reason) -> Self {
+        let inputs = Map::new();
+        Self {
+            action,
+            reason,
+            certain: true,
+            delete_first: false,
+            slot: None,
+            inputs,
+            placement: None,
+            seed: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -47,4 +65,11 @@ pub enum Action {
     Replace,
     Read,
     Import,
+}
+
+/// As a verb.
+impl std::fmt::Display for Action {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if *self == Self::Same { f.write_str("keep") } else { serde::Serialize::serialize(self, f) }
+    }
 }

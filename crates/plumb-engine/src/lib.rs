@@ -4,12 +4,14 @@
 //! of its own (`declare`); what is left over is deleted at the end (`remove`). A preview takes the same
 //! path as an update, with a journal that keeps nothing and providers that are only asked to predict.
 
+mod binding;
 mod decide;
 mod declare;
 mod engine;
 mod guard;
 mod ledger;
 mod monitor;
+mod naming;
 mod operate;
 mod phases;
 mod providers;
@@ -23,6 +25,8 @@ use plumb_core::{
     Events, Journal, Map, Plan, PolicyPack, Program, ProviderHost, Run, Snapshot, Summary, Text, Urn,
 };
 pub use tokio_util::sync::CancellationToken;
+
+pub use self::binding::departures;
 
 /// Everything that one run needs.
 #[derive(Clone)]
@@ -55,6 +59,10 @@ pub struct Settings {
     /// Leave protected resources, and all that they need, instead of refusing to delete them.
     pub exclude_protected: bool,
     pub ignore_protect: bool,
+    /// Put each resource's inputs in the preview's plan, which is to be saved or to bind.
+    pub keep_inputs: bool,
+    /// A saved plan, whose random seeds are used again.
+    pub saved_plan: Option<Arc<Plan>>,
     /// Forget the creations that an earlier run left in doubt.
     pub clear_pending_creates: bool,
     /// Creations in doubt that did happen, with the ID that each object got.

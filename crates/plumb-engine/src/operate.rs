@@ -185,6 +185,10 @@ impl Engine {
             Verb::Create | Verb::Update => left.init_errors = vec![self.events.mask(&why.message)],
             Verb::Delete => {}
         }
+        if let Some(old) = old.filter(|_| verb == Verb::Update && !traits.taints_partial) {
+            // The next diff is taken against these, and must still show what was not finished.
+            left.inputs = old.inputs.clone();
+        }
         // The object may still use what it used before.
         for urn in old.into_iter().flat_map(|old| &old.dependencies) {
             if !left.dependencies.contains(urn) {

@@ -80,6 +80,10 @@ impl Engine {
         if let Some(seed) = retries.filter_map(|operation| operation.seed).last() {
             return Ok(seed);
         }
+        let plans = self.plan.iter().chain(&self.settings.saved_plan);
+        if let Some(seed) = plans.filter_map(|plan| plan.intents.get(urn)?.seed).next() {
+            return Ok(seed);
+        }
         let mut seed = Seed::default();
         getrandom::fill(&mut seed).map_err(|error| failure!("cannot get random bytes: {error}"))?;
         Ok(seed)

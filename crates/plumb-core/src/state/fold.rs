@@ -48,6 +48,7 @@ impl Fold {
                 let urn = resource.urn.clone();
                 let old = self.entries.insert(slot, Entry { resource, written: self.clock });
                 if let Some(old) = old.filter(|old| old.resource.urn != urn) {
+                    self.rename_pending(&old.resource, &urn);
                     self.renames.entry(old.resource.urn.clone()).or_default().push((urn, self.clock));
                 }
             }
@@ -107,6 +108,14 @@ impl Fold {
             ordered.push((slots[index], resource));
         }
         ordered
+    }
+
+    /// A call in doubt about an object must still name it after a rename.
+    fn rename_pending(&mut self, old: &Resource, urn: &Urn) {
+        let about_it = |about: &Resource| about.urn == old.urn && about.id.is_some() && about.id == old.id;
+        for operation in self.pending.values_mut().filter(|operation| about_it(&operation.resource)) {
+            Arc::make_mut(&mut operation.resource).urn = urn.clone();
+        }
     }
 
     fn current(&self, entry: &Entry) -> Arc<Resource> {

@@ -12,6 +12,7 @@ use crate::{
     decide::{self, Circumstances, Decision},
     engine::Engine,
     ledger::Standing,
+    naming,
     operate::{Call, Effect},
 };
 
@@ -21,6 +22,7 @@ pub(super) struct Work<'a> {
     pub declaration: &'a Declaration,
     pub provider: &'a dyn Provider,
     pub seed: &'a Seed,
+    pub naming: Option<&'a naming::Choice>,
 }
 
 impl Engine {
@@ -36,8 +38,18 @@ impl Engine {
         let stored = self.stored_entry(declaration).await?;
         let provider = self.provider_of(&declaration.wanted).await?;
         let seed = self.seed_for(declaration.urn(), stored.as_ref().map(|(_, old)| &**old))?;
-        let work = Work { declaration, provider: &*provider, seed: &seed };
+        let naming = naming::choose(&self.run, declaration.urn(), &seed)?
+            .filter(|_| declaration.wanted.placement.is_none());
+        let work = Work { declaration, provider: &*provider, seed: &seed, naming: naming.as_ref() };
+        Ok(Settled { seed: Some(seed), ..self.reconcile(work, stored).await? })
+    }
 
+    async fn reconcile(
+        self: &Arc<Self>,
+        work: Work<'_>,
+        stored: Option<(Slot, Arc<Resource>)>,
+    ) -> Result<Settled> {
+        let declaration = work.declaration;
         let mut forced = None;
         let mut current = None;
         if let Some((slot, old)) = stored {
@@ -128,14 +140,14 @@ impl Engine {
     }
 
     async fn ask(&self, work: Work<'_>, old: Option<&Resource>, inputs: &Map) -> Result<Planned> {
-        let Work { declaration, provider, seed } = work;
+        let Work { declaration, provider, seed, naming } = work;
         let request = PlanRequest {
             urn: declaration.urn(),
             old,
             inputs,
             ignore_changes: if old.is_some() { &declaration.goal.options.ignore_changes } else { &[] },
             seed,
-            naming: None,
+            naming: naming.map(|choice| &choice.naming),
             purpose: if self.run.preview { Purpose::Preview } else { Purpose::Update },
         };
         let mut planned = self.look(provider.plan(request)).await?;
@@ -229,8 +241,8 @@ impl Engine {
             || match &declaration.wanted.placement {
                 Some(placement) => !placement.create_first,
                 None => {
-                    declaration.goal.options.delete_before_replace.unwrap_or(diff.delete_first)
-                        && !old.external
+                    let needed = diff.delete_first || work.naming.is_some_and(|choice| choice.is_fixed);
+                    declaration.goal.options.delete_before_replace.unwrap_or(needed) && !old.external
                 }
             };
         let step = self.explained(Step { diff, ..declaration.step(Op::Replace, &reason, Some(old), &new) });
@@ -259,7 +271,7 @@ impl Engine {
     }
 
     async fn create(&self, work: Work<'_>, planned: &Planned, step: Step) -> Result<()> {
-        let Work { declaration, provider, seed } = work;
+        let Work { declaration, provider, seed, .. } = work;
         let options = &declaration.goal.options;
         let provisioned = options.provisioned && !self.run.preview;
         self.await_turn(&declaration.wanted).await?;

@@ -38,13 +38,14 @@ pub(crate) struct Settled {
     pub reason: Reason,
     pub standing: Standing,
     pub delete_first: bool,
+    pub seed: Option<plumb_core::Seed>,
     /// What to tell the program, if not the live entry.
     pub answer: Option<Arc<Resource>>,
 }
 
 impl Settled {
     pub fn new(action: Action, reason: Reason) -> Self {
-        Self { action, reason, standing: Standing::Done, delete_first: false, answer: None }
+        Self { action, reason, standing: Standing::Done, delete_first: false, seed: None, answer: None }
     }
 
     pub fn left(standing: Standing) -> Self {
@@ -227,6 +228,9 @@ impl Engine {
         if matches!(self.run.kind, RunKind::Destroy | RunKind::Refresh) {
             return self.look_up(declaration, selected).await;
         }
+        if selected && blocker.is_none() {
+            self.check_bound(declaration.urn(), &declaration.goal.inputs)?;
+        }
         match (&declaration.goal.kind, blocker) {
             (_, Some((needed, _))) if selected && declaration.wanted.custom && !is_provider => {
                 Err(targets::needs_untargeted(&declaration.wanted, &needed))
@@ -374,7 +378,11 @@ impl Engine {
                     || unknown_provider),
                 delete_first: settled.delete_first,
                 slot: declaration.slot,
-                inputs: declaration.goal.inputs.clone(),
+                inputs: match self.settings.keep_inputs {
+                    true => crate::binding::inputs_to_keep(&declaration.goal.inputs, resource.as_deref()),
+                    false => plumb_core::Map::new(),
+                },
+                seed: settled.seed.filter(|_| matches!(settled.action, Action::Create | Action::Replace)),
                 placement: declaration.wanted.placement.clone(),
             };
             self.found.lock().intents.insert(urn.clone(), intent);

@@ -3,6 +3,7 @@
 mod cloud;
 mod model;
 mod ordering;
+mod plans;
 mod program;
 mod recovery;
 mod replacing;

@@ -1,5 +1,7 @@
 //! `up`, `preview`, `refresh` and `destroy`: each turns its flags into an [`Operation`].
 
+use std::path::PathBuf;
+
 use plumb_core::{FailureKind, Result, RunKind, failure};
 
 use super::{
@@ -21,6 +23,9 @@ pub struct Up {
     /// Create the stack if it does not exist
     #[arg(long, requires = "stack")]
     create: bool,
+    /// Do no more than this plan from `preview --save-plan` allows
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
     #[command(flatten)]
     update: UpdateFlags,
     #[command(flatten, next_help_heading = "Options")]
@@ -40,6 +45,7 @@ impl Up {
         let mut operation = Operation::new(RunKind::Update, self.common, Phases::of(&self.approval, false));
         self.update.apply(&mut operation.run, &mut operation.settings)?;
         operation.expect = self.update.expect;
+        operation.plan_file = self.plan;
         operation.execute(app).await.map(drop)
     }
 }
@@ -48,6 +54,9 @@ impl Up {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  plumb preview --report changes.md")]
 pub struct Preview {
+    /// Write the plan to a file, for `up --plan`
+    #[arg(long, value_name = "FILE")]
+    save_plan: Option<PathBuf>,
     #[command(flatten)]
     update: UpdateFlags,
     #[command(flatten, next_help_heading = "Options")]
@@ -59,6 +68,7 @@ impl Preview {
         let mut operation = Operation::new(RunKind::Update, self.common, Phases::PreviewOnly);
         self.update.apply(&mut operation.run, &mut operation.settings)?;
         operation.expect = self.update.expect;
+        operation.plan_file = self.save_plan;
         operation.execute(app).await.map(drop)
     }
 }

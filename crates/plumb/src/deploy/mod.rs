@@ -5,6 +5,7 @@ mod flags;
 mod hosts;
 pub mod import;
 mod operation;
+mod plan_file;
 mod program;
 mod signals;
 

@@ -1,8 +1,11 @@
 //! One command's work: lock, preview, ask, update, record.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
-use plumb_core::{Events, Failure, FailureKind, NoJournal, Program, Result, Run, RunKind, Snapshot, failure};
+use plumb_core::{
+    Diagnostic, Events, Failure, FailureKind, NoJournal, Plan, Program, Result, Run, RunKind, Snapshot,
+    failure,
+};
 use plumb_engine::{Deployment, Outcome, Settings};
 use plumb_report::{Display, Options, Reporter};
 use plumb_state::HistoryEntry;
@@ -10,7 +13,7 @@ use plumb_state::HistoryEntry;
 use super::{
     Hosts,
     flags::{ApprovalFlags, CommonFlags, ExpectationFlags},
-    program, signals,
+    plan_file, program, signals,
 };
 use crate::{
     app::{self, App},
@@ -24,6 +27,8 @@ pub struct Operation {
     pub phases: Phases,
     pub source: Source,
     pub expect: ExpectationFlags,
+    /// Where a preview saves its plan, or where an update finds the one that binds it.
+    pub plan_file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +71,7 @@ impl Operation {
             phases,
             source: Source::Program,
             expect: ExpectationFlags::default(),
+            plan_file: None,
         }
     }
 
@@ -86,6 +92,11 @@ impl Operation {
         };
         if session.project.always_refresh {
             self.settings.refresh.get_or_insert(true);
+        }
+        self.settings.keep_inputs = self.plan_file.is_some();
+        if let (Some(path), Phases::Update { .. }) = (&self.plan_file, self.phases) {
+            self.settings.saved_plan =
+                Some(plan_file::read(path, &self.run, &session.secrets().await?)?.into());
         }
 
         let reporter = Arc::new(self.reporter(app).await?);
@@ -154,19 +165,20 @@ impl Operation {
         let Phases::Update { preview, ask } = self.phases else {
             let mut deployment = deployment(session.stack.load().await?);
             deployment.run.preview = true;
-            return succeeded(plumb_engine::run(deployment).await);
+            let outcome = succeeded(plumb_engine::run(deployment).await)?;
+            if let Some(path) = &self.plan_file {
+                plan_file::write(path, &outcome.plan, &self.run, &session.secrets().await?)?;
+            }
+            return Ok(outcome);
         };
 
         let mut lock = session.stack.lock().await?;
         let mut entry = None;
         let outcome = async {
             let mut deployment = deployment(lock.load().await?);
-            if preview || program.as_ref().is_some_and(|program| program.conventions().planned_order) {
-                let run = Run { preview: true, ..deployment.run.clone() };
-                let previewed = succeeded(plumb_engine::run(Deployment { run, ..deployment.clone() }).await)?;
-                tokio::task::block_in_place(|| reporter.flush());
-                self.check(&previewed, reporter)?;
-                deployment.plan = Some(Arc::new(previewed.plan));
+            let needs_plan = program.as_ref().is_some_and(|program| program.conventions().planned_order);
+            if preview || needs_plan || self.plan_file.is_some() {
+                deployment.plan = Some(self.plan(&deployment, reporter).await?.into());
             }
             tokio::task::block_in_place(|| app.terminal.confirm(!ask, self.question()))?;
             if deployment.interrupt.is_cancelled() {
@@ -184,6 +196,23 @@ impl Operation {
         });
         lock.finish(entry).await?;
         succeeded(outcome?)
+    }
+
+    /// Makes the preview that an update then keeps to.
+    async fn plan(&self, deployment: &Deployment, reporter: &Reporter) -> Result<Plan> {
+        let run = Run { preview: true, ..deployment.run.clone() };
+        let previewed = succeeded(plumb_engine::run(Deployment { run, ..deployment.clone() }).await)?;
+        tokio::task::block_in_place(|| reporter.flush());
+        self.check(&previewed, reporter)?;
+        let Some(saved) = &self.settings.saved_plan else { return Ok(previewed.plan) };
+        let departures = plumb_engine::departures(saved, &previewed.plan);
+        if departures.is_empty() {
+            return Ok(Plan { binding: true, ..previewed.plan });
+        }
+        for (urn, failure) in departures {
+            deployment.events.report(Diagnostic::from(failure).about(&urn));
+        }
+        Err(failure!("the saved plan does not allow this update, and nothing was changed"))
     }
 
     fn question(&self) -> &'static str {

@@ -1,0 +1,137 @@
+//! Holding a run to a plan that was saved and approved earlier.
+//!
+//! The run makes a preview of its own first, which [`departures`] compares with the saved one. Its update
+//! is then bound by that new preview, inputs included.
+
+use std::collections::HashMap;
+
+use plumb_core::{
+    Action, Failure, Intent, Map, Plan, PropertyPath, Resource, Result, Role, Segment, Urn, Value, failure,
+};
+
+use crate::engine::Engine;
+
+const HINT: &str = "the program, its settings or the stack has changed; save and approve a new plan";
+
+/// Each way in which a new preview goes beyond a saved plan.
+pub fn departures(saved: &Plan, found: &Plan) -> Vec<(Urn, Failure)> {
+    let mut departures = Vec::new();
+    let mut depart = |urn: &Urn, failure: Failure| departures.push((urn.clone(), failure.with_hint(HINT)));
+    for (urn, intent) in &found.intents {
+        let name = urn.name();
+        match saved.intents.get(urn) {
+            None if intent.action == Action::Same => {}
+            None => depart(urn, failure!("`{name}` is not in the plan")),
+            Some(planned) => match check_inputs(name, &planned.inputs, &intent.inputs) {
+                Err(failure) => depart(urn, failure),
+                Ok(()) if permits(planned, intent.action) => {}
+                Ok(()) => depart(
+                    urn,
+                    failure!("the plan is to {} `{name}`, not to {} it", planned.action, intent.action),
+                ),
+            },
+        }
+    }
+    for (urn, planned) in saved.intents.iter().filter(|(urn, _)| !found.intents.contains_key(*urn)) {
+        if planned.action != Action::Same {
+            depart(
+                urn,
+                failure!("the plan is to {} `{}`, which is no longer declared", planned.action, urn.name()),
+            );
+        }
+    }
+    let mut allowed: HashMap<&Urn, usize> = HashMap::new();
+    saved.deletions.iter().for_each(|deletion| *allowed.entry(&deletion.urn).or_default() += 1);
+    for urn in found.deletions.iter().map(|deletion| &deletion.urn) {
+        match allowed.get_mut(urn).filter(|left| **left > 0) {
+            Some(left) => *left -= 1,
+            None => depart(urn, failure!("the plan does not delete `{}`", urn.name())),
+        }
+    }
+    departures.sort_by(|a, b| a.0.cmp(&b.0));
+    departures
+}
+
+/// Doing less than was planned is always allowed.
+fn permits(planned: &Intent, action: Action) -> bool {
+    action == planned.action
+        || matches!(
+            (planned.action, action),
+            (_, Action::Same | Action::Read) | (Action::Replace, Action::Update)
+        )
+}
+
+impl Engine {
+    /// A resource that the preview never saw is allowed, if an unknown can have hidden it: programs
+    /// declare resources in callbacks on outputs.
+    pub(crate) fn check_bound(&self, urn: &Urn, inputs: &Map) -> Result<()> {
+        let Some(plan) = self.plan.as_ref().filter(|plan| plan.binding) else { return Ok(()) };
+        let checked = match plan.intents.get(urn) {
+            Some(planned) => check_inputs(urn.name(), &planned.inputs, inputs),
+            None if self.counts().keys().any(|op| *op != plumb_core::Op::Same) => Ok(()),
+            None => Err(failure!("`{}` is not in the plan", urn.name())),
+        };
+        checked.map_err(|failure| failure.with_hint(HINT))
+    }
+}
+
+/// The inputs to hold a resource to. They are written to a file, so whatever its provider made secret,
+/// changed or kept out of the state is secret here.
+pub(crate) fn inputs_to_keep(given: &Map, stored: Option<&Resource>) -> Map {
+    // A provider that is configured afresh on each run may be given new credentials on each.
+    if stored.is_some_and(|stored| stored.role() == Role::Scaffolding) {
+        return given.keys().map(|key| (key.clone(), Value::UNKNOWN)).collect();
+    }
+    let open = |value: &Value| {
+        // An unknown member may turn out to equal another, or to sort anywhere.
+        let loose = matches!(value, Value::Ephemeral(_))
+            || (matches!(value, Value::Set(_)) && value.contains_unknown());
+        loose.then_some(Value::UNKNOWN)
+    };
+    let keep = |(key, value): (&plumb_core::Text, &Value)| {
+        let kept = match stored.and_then(|stored| stored.inputs.get(key)) {
+            _ if value.is_null() || value.is_unknown() => value.clone(),
+            Some(stored) if stored.reveal_all() == value.reveal_all() => {
+                value.rewrite(open).marked_like(stored)
+            }
+            _ => value.rewrite(open).into_secret(),
+        };
+        (key.clone(), kept)
+    };
+    given.iter().map(keep).collect()
+}
+
+fn check_inputs(name: &str, planned: &Map, actual: &Map) -> Result<()> {
+    let mut path = PropertyPath::default();
+    if admits(&planned.clone().into(), &actual.clone().into(), &mut path) {
+        return Ok(());
+    }
+    let (before, now) = (path.get(planned).unwrap_or_default(), path.get(actual).unwrap_or_default());
+    Err(failure!("`{path}` of `{name}` is {}, where the plan has {before}", now.marked_like(&before)))
+}
+
+/// An unknown admits any value, at any depth. If this is false, `path` ends at the first difference.
+fn admits(planned: &Value, actual: &Value, path: &mut PropertyPath) -> bool {
+    let depth = path.0.len();
+    let mut inside = |segment, planned: Option<&Value>, actual: Option<&Value>| {
+        path.0.truncate(depth);
+        path.0.push(segment);
+        admits(planned.unwrap_or(&Value::Null), actual.unwrap_or(&Value::Null), path)
+    };
+    let admitted = match (planned.reveal(), actual.reveal()) {
+        (Value::Unknown(_), _) => true,
+        (Value::Map(a), Value::Map(b)) => {
+            a.join(b).all(|(key, a, b)| inside(Segment::Key(key.clone()), a, b))
+        }
+        (Value::List(a) | Value::Set(a), Value::List(b) | Value::Set(b)) if a.len() == b.len() => {
+            (0..a.len()).all(|index| inside(Segment::Index(index), a.get(index), b.get(index)))
+        }
+        (Value::Reference(a), Value::Reference(b)) => a.urn == b.urn && (a.id.is_unknown() || a.id == b.id),
+        (a, b) => a.same_as(b),
+    };
+    // The keys inside a secret are secret too.
+    if admitted || planned.is_secret() || actual.is_secret() {
+        path.0.truncate(depth);
+    }
+    admitted
+}

@@ -1,0 +1,81 @@
+//! A preview's plan, as a file that can be approved now and applied later.
+
+use std::{collections::BTreeMap, path::Path};
+
+use plumb_core::{
+    Action, Context, Deletion, Intent, Map, Plan, Reason, Result, Run, Seed, Urn, Value, failure,
+    json::{self, Cipher, Encoded, Secrets},
+    text,
+};
+use serde::{Deserialize, Serialize};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File<Inputs> {
+    plumb_plan: u32,
+    stack: String,
+    resources: BTreeMap<Urn, Entry<Inputs>>,
+    deletions: Vec<Urn>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry<Inputs> {
+    action: Action,
+    reason: Reason,
+    certain: bool,
+    /// Hexadecimal. With it, a provider makes up the same names again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    seed: Option<String>,
+    inputs: Inputs,
+}
+
+fn stack_of(run: &Run) -> String {
+    format!("{}/{}", run.project, run.stack)
+}
+
+pub fn write(path: &Path, plan: &Plan, run: &Run, key: &dyn Cipher) -> Result<()> {
+    let resources = plan.intents.iter().map(|(urn, intent)| {
+        let (reason, seed) = (intent.reason.clone(), intent.seed.map(hex::encode));
+        let inputs = Encoded(&intent.inputs, Secrets::Encrypted(key));
+        (urn.clone(), Entry { action: intent.action, reason, certain: intent.certain, seed, inputs })
+    });
+    let mut deletions: Vec<Urn> = plan.deletions.iter().map(|deletion| deletion.urn.clone()).collect();
+    deletions.sort();
+    let file = File { plumb_plan: FORMAT, stack: stack_of(run), resources: resources.collect(), deletions };
+    Ok(plumb_os::write_private(path, &serde_json::to_vec_pretty(&file)?)?)
+}
+
+pub fn read(path: &Path, run: &Run, key: &dyn Cipher) -> Result<Plan> {
+    parse(&fs_err::read(path)?, run, key).with_context(|| format!("cannot use the plan `{}`", path.display()))
+}
+
+fn parse(bytes: &[u8], run: &Run, key: &dyn Cipher) -> Result<Plan> {
+    const REMAKE: &str = "make one with `plumb preview --save-plan FILE`";
+    let file: File<Box<serde_json::value::RawValue>> =
+        serde_json::from_str(&text::decode(bytes)?).hint(REMAKE)?;
+    if file.plumb_plan != FORMAT {
+        return Err(
+            failure!("it has format {}, and this plumb reads {FORMAT}", file.plumb_plan).with_hint(REMAKE)
+        );
+    }
+    if file.stack != stack_of(run) {
+        return Err(failure!("it is for `{}`, not `{}`", file.stack, stack_of(run)).with_hint(REMAKE));
+    }
+    let mut plan = Plan::default();
+    for (urn, entry) in file.resources {
+        let seed = entry.seed.map(<Seed as hex::FromHex>::from_hex).transpose()?;
+        let inputs: Map = match json::revive(&json::parse_exact(entry.inputs.get())?, Some(key))? {
+            Value::Map(inputs) => inputs,
+            _ => return Err(failure!("the inputs of `{urn}` are not an object").with_hint(REMAKE)),
+        };
+        plan.intents.insert(
+            urn,
+            Intent { certain: entry.certain, seed, inputs, ..Intent::new(entry.action, entry.reason) },
+        );
+    }
+    plan.deletions =
+        file.deletions.into_iter().enumerate().map(|(slot, urn)| Deletion { slot, urn }).collect();
+    Ok(plan)
+}
