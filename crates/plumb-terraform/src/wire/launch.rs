@@ -18,8 +18,9 @@ const LONGEST_SOCKET_PARENT: usize = 64;
 /// Large enough that a schema arrives with no pause for flow control.
 const WINDOW: u32 = 16 << 20;
 const CRASH_LINES_KEPT: usize = 40;
-/// A program of this size keeps so much in memory that letting its heap grow faster would cost too much.
-const LARGE_PROGRAM: u64 = 200 << 20;
+/// By default, Go spends a third of a provider's time collecting garbage. This lets the heap grow faster
+/// while it is small.
+const GARBAGE_COLLECTION: [(&str, &str); 2] = [("GOGC", "400"), ("GOMEMLIMIT", "1GiB")];
 
 /// The parts of Terraform's provider libraries that log, each at trace level unless told otherwise.
 const LOGGERS: [&str; 6] = ["SDK", "SDK_PROTO", "SDK_FRAMEWORK", "SDK_HELPER_SCHEMA", "SDK_MUX", "PROVIDER"];
@@ -70,11 +71,12 @@ impl Launcher {
             .env_remove("PLUGIN_CLIENT_CERT");
         let own_logger = format!("PROVIDER_{}", self.name.to_uppercase().replace('-', "_"));
         let loggers = LOGGERS.into_iter().chain([own_logger.as_str()]).filter(|_| !wants_logs);
-        let is_small = self.program.metadata().is_ok_and(|file| file.len() < LARGE_PROGRAM);
-        // With a small heap, Go's default spends much of a provider's time collecting garbage.
-        let collection = is_small.then(|| ("GOGC".to_owned(), "400"));
-        let defaults = loggers.map(|logger| (format!("TF_LOG_{logger}"), "off")).chain(collection);
-        command.envs(defaults.filter(|(name, _)| env::var_os(name).is_none()));
+        let silenced =
+            loggers.map(|logger| format!("TF_LOG_{logger}")).filter(|name| env::var_os(name).is_none());
+        command.envs(silenced.map(|name| (name, "off")));
+        if GARBAGE_COLLECTION.iter().all(|(name, _)| env::var_os(name).is_none()) {
+            command.envs(GARBAGE_COLLECTION);
+        }
         command
     }
 }
