@@ -76,13 +76,14 @@ impl Differ {
         }
     }
 
-    /// Compares inputs where they tell the story, since outputs are padded with defaults and may be hashed.
+    /// A provider that compares with the live object is followed for plain values. For lists and maps the
+    /// inputs come first, since outputs are padded with defaults.
     fn compare_place(&mut self, place: &PropertyPath, of_inputs: bool, sides: [&Map; 4]) {
         let [old_input, old_output, new_input, new_output] = sides.map(|side| place.get(side));
-        let drifted_scalar = !of_inputs && matches!(old_output, Some(Value::Number(_) | Value::Bool(_)));
+        let is_live = !of_inputs && old_output.as_ref().is_some_and(is_plain);
         let wanted = new_input.as_ref().or(new_output.as_ref());
         let readings = [
-            drifted_scalar.then_some((old_output.as_ref(), new_input.as_ref())),
+            is_live.then_some((old_output.as_ref(), new_input.as_ref())),
             Some((old_input.as_ref(), new_input.as_ref())),
             (!of_inputs || old_input.is_none()).then_some((old_output.as_ref(), wanted)),
         ];
@@ -99,6 +100,16 @@ impl Differ {
             Some(value) if value.contains_secret() => self.remark(place, "a secret in it changed"),
             _ => self.remark(place, "its provider reports a change"),
         }
+    }
+}
+
+/// Some providers keep only the SHA digest of a long input.
+fn is_plain(output: &Value) -> bool {
+    match output {
+        Value::String(text) => {
+            !(matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        }
+        other => matches!(other, Value::Number(_) | Value::Bool(_)),
     }
 }
 

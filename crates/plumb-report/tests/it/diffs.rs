@@ -164,6 +164,21 @@ fn drift_is_shown_when_the_inputs_are_the_same() {
 }
 
 #[test]
+fn the_live_value_is_the_old_side_unless_it_is_a_digest() {
+    let shown = |live: &str| {
+        let old = plumb_core::Resource {
+            outputs: properties(json!({"p": live})),
+            ..thing("a", json!({"p": "stale"}))
+        };
+        let mut step = update(old, json!({"p": "wanted"}));
+        step.diff.changes[0].of_inputs = false;
+        render(&preview(vec![step]), Format::Text)
+    };
+    assert!(shown("live").contains("~ p: \"live\" → \"wanted\""));
+    assert!(shown(&"ab".repeat(20)).contains("~ p: \"stale\" → \"wanted\""));
+}
+
+#[test]
 fn hidden_diffs_stay_hidden() {
     let mut old = thing("a", json!({"spec": {"blob": "before"}}));
     old.edit_settings(|settings| settings.hide_diffs = vec!["spec.blob".parse().unwrap()]);

@@ -12,13 +12,21 @@ fn markdown_reads_as_a_review() {
 
 #[test]
 fn markdown_keeps_the_dangerous_and_says_what_it_left_out() {
-    let many = |op, count| (0..count).map(move |index| step(op, thing(&format!("{op}-{index}"), json!({"index": index, "op": op}))));
+    let many = |op, count| {
+        (0..count)
+            .map(move |index| step(op, thing(&format!("{op}-{index}"), json!({"index": index, "op": op}))))
+    };
     let database = replace(thing("database", json!({"zone": "a"})), json!({"zone": "b"}), "zone");
-    let markdown = render(&preview(many(Op::Create, 5_000).chain([database.clone()]).collect()), Format::Markdown);
+    let markdown =
+        render(&preview(many(Op::Create, 5_000).chain([database.clone()]).collect()), Format::Markdown);
     assert!(markdown.len() <= COMMENT_LIMIT && markdown.len() > COMMENT_LIMIT - 3_000, "{}", markdown.len());
     assert!(markdown.contains("! zone: \"a\" → \"b\""));
     let left_out = 5_000 - markdown.matches("- **create**").count();
-    assert!(markdown.contains(&format!("{left_out} resources marked “create”")), "{}", markdown.lines().last().unwrap());
+    assert!(
+        markdown.contains(&format!("{left_out} resources marked “create”")),
+        "{}",
+        markdown.lines().last().unwrap()
+    );
 
     let markdown = render(&preview(many(Op::Delete, 5_000).chain([database]).collect()), Format::Markdown);
     assert!(markdown.len() <= COMMENT_LIMIT && markdown.contains("> **replaces** `database`"));
@@ -40,11 +48,17 @@ fn no_format_shows_a_secret() {
 #[test]
 fn a_changed_secret_still_shows_as_changed_in_a_saved_log() {
     let events = preview(vec![
-        stack(json!({"same": "secret:a", "token": "secret:old"}), json!({"same": "secret:a", "token": "secret:new"})),
+        stack(
+            json!({"same": "secret:a", "token": "secret:old"}),
+            json!({"same": "secret:a", "token": "secret:new"}),
+        ),
         update(thing("a", json!({"password": "secret:old"})), json!({"password": "secret:new"})),
     ]);
     let live = render(&events, Format::Text);
-    assert!(live.contains("~ password: [secret] → [secret]") && live.contains("~ token: [secret] → [secret]"), "{live}");
+    assert!(
+        live.contains("~ password: [secret] → [secret]") && live.contains("~ token: [secret] → [secret]"),
+        "{live}"
+    );
     assert_eq!(show(log(&events), Format::Text), live);
     assert_eq!(show(render(&events, Format::Json), Format::Text), live);
 }
@@ -54,7 +68,9 @@ fn every_format_shows_policies() {
     let mut events = shop_with_notices();
     events.insert(1, violation(&root(), true));
     for text in FORMATS.map(|format| show(log(&events), format)) {
-        for expected in ["bucket-versioning", "mandatory", "advisory", "no-public-acl", "public-read", "failed"] {
+        for expected in
+            ["bucket-versioning", "mandatory", "advisory", "no-public-acl", "public-read", "failed"]
+        {
             assert!(text.contains(expected), "no {expected} in {text}");
         }
     }
@@ -71,9 +87,11 @@ fn hostile_text_cannot_steer_a_terminal_or_leave_its_code_span() {
 #[test]
 fn the_log_and_the_document_carry_reasons_beside_pulumis_fields() {
     let document: serde_json::Value = serde_json::from_str(&render(&shop(), Format::Json)).unwrap();
-    let is_database = |step: &&serde_json::Value| step["urn"].as_str().is_some_and(|urn| urn.ends_with("orders-db"));
+    let is_database =
+        |step: &&serde_json::Value| step["urn"].as_str().is_some_and(|urn| urn.ends_with("orders-db"));
     let in_document = document["steps"].as_array().unwrap().iter().find(is_database).unwrap();
-    let logged: Vec<serde_json::Value> = log(&shop()).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let logged: Vec<serde_json::Value> =
+        log(&shop()).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let in_log = logged.iter().map(|event| &event["resourcePreEvent"]["metadata"]).find(is_database).unwrap();
     for (step, keys, kind) in [(in_document, "replaceReasons", "kind"), (in_log, "keys", "diffKind")] {
         assert_eq!(step[keys], json!(["subnetId"]));
@@ -81,7 +99,10 @@ fn the_log_and_the_document_carry_reasons_beside_pulumis_fields() {
         assert_eq!(step["reason"], json!({"kind": "immutable", "paths": ["subnetId"]}));
         assert_eq!((&step["certain"], &step["causes"][0]["property"]), (&json!(false), &json!("subnetId")));
     }
-    assert_eq!(document["changeSummary"], json!({"same": 8, "create": 1, "update": 2, "delete": 1, "replace": 2}));
+    assert_eq!(
+        document["changeSummary"],
+        json!({"same": 8, "create": 1, "update": 2, "delete": 1, "replace": 2})
+    );
     assert_eq!(document["outputChanges"]["endpoint"]["old"], "orders.db.internal");
     assert!(logged.last().unwrap().get("cancelEvent").is_some());
 }
@@ -92,8 +113,11 @@ fn graphs_escape_their_labels() {
         .into_iter()
         .filter_map(|event| if let Event::StepDone(step) = event { step.new.clone() } else { None })
         .collect();
-    let (run, options) = (Run::standing("shop", "prod", &resources), GraphOptions { short_names: true, ..GraphOptions::default() });
-    assert_snapshot!(plumb_report::dot(&run, &options) + &plumb_report::mermaid(&run, &options), @r#"
+    let (run, options) = (
+        Run::standing("shop", "prod", &resources),
+        GraphOptions { short_names: true, ..GraphOptions::default() },
+    );
+    assert_snapshot!(plumb_report::dot(&run, &options) + &plumb_report::mermaid(&run, &options), @r##"
     digraph stack {
         rankdir=LR;
         node [shape=box, style=rounded];
@@ -111,5 +135,5 @@ fn graphs_escape_their_labels() {
         n1 --> n2
         n0 -.-> n1
         n0 -.-> n2
-    "#);
+    "##);
 }

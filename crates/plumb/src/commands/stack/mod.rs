@@ -3,6 +3,7 @@
 mod change_key;
 mod diff;
 mod export;
+mod graph;
 mod history;
 mod import;
 mod init;
@@ -47,6 +48,7 @@ enum Command {
     #[command(alias = "hist")]
     History(history::Arguments),
     Diff(diff::Arguments),
+    Graph(graph::Arguments),
     Export(export::Arguments),
     Import(import::Arguments),
     Rename(rename::Arguments),
@@ -71,6 +73,7 @@ impl Arguments {
             Command::Output(arguments) => arguments.run(app).await,
             Command::History(arguments) => arguments.run(app).await,
             Command::Diff(arguments) => arguments.run(app).await,
+            Command::Graph(arguments) => arguments.run(app).await,
             Command::Export(arguments) => arguments.run(app).await,
             Command::Import(arguments) => arguments.run(app).await,
             Command::Rename(arguments) => arguments.run(app).await,
