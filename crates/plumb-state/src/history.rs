@@ -171,12 +171,17 @@ impl Stack {
                 .put(&self.pruned_key(), serde_json::to_vec(&pruned)?.into(), Condition::Always)
                 .await?;
         }
+        let files =
+            index.files.iter().filter(|(time, _)| *time <= pruned.through).map(|(_, key)| key.clone());
+        // `pulumi` stamps a backup a little later than its entry.
+        let first_kept = entries.get(removed).map_or(u64::MAX, |(_, time, _)| *time);
         let prefix = self.backup_prefix();
-        let backups =
-            self.store().list(&prefix).await?.into_iter().filter(|entry| !entry.key.ends_with(".journal"));
-        let backups = backups.filter_map(|entry| Some((time_in(&entry.key, &prefix)?, entry.key)));
-        let old = backups.chain(index.files.iter().cloned()).filter(|(time, _)| *time <= pruned.through);
-        self.store().delete_all(old.map(|(_, key)| key).collect()).await?;
+        let backups = self.store().list(&prefix).await?.into_iter().map(|entry| entry.key).filter(|key| {
+            pruned.count > 0
+                && !key.ends_with(".journal")
+                && time_in(key, &prefix).is_some_and(|time| time < first_kept)
+        });
+        self.store().delete_all(files.chain(backups).collect()).await?;
         lock.finish(None).await?;
         Ok(removed)
     }

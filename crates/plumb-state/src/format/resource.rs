@@ -81,9 +81,9 @@ struct Fields {
     created: Option<Timestamp>,
     modified: Option<Timestamp>,
     source_position: Option<Text>,
-    ignore_changes: Option<Vec<PropertyPath>>,
-    hide_diff: Option<Vec<PropertyPath>>,
-    replace_on_changes: Option<Vec<PropertyPath>>,
+    ignore_changes: Option<Vec<String>>,
+    hide_diff: Option<Vec<String>>,
+    replace_on_changes: Option<Vec<String>>,
     replacement_trigger: Option<Value>,
     resource_hooks: Option<HookNames>,
     #[serde(flatten)]
@@ -116,6 +116,23 @@ where
     text.map(|text| text.parse().map_err(D::Error::custom)).transpose()
 }
 
+/// `pulumi` stores these as the program gave them, checked or not. One that is no path is a plain key.
+fn paths(stored: Option<Vec<String>>) -> Vec<PropertyPath> {
+    stored
+        .into_iter()
+        .flatten()
+        .map(|text| text.parse().unwrap_or_else(|_| PropertyPath::key(text)))
+        .collect()
+}
+
+/// Most outputs repeat an input, so keeping one copy nearly halves the memory that a state takes.
+fn shared_with(inputs: &Map, outputs: &Map) -> Map {
+    let entries = inputs.join(outputs).filter_map(|(key, input, output)| {
+        Some((key.clone(), if input == output { input } else { output }?.clone()))
+    });
+    entries.collect()
+}
+
 impl From<Fields> for StoredResource {
     fn from(fields: Fields) -> Self {
         let StoredTimeouts { create, update, delete, read } = fields.custom_timeouts.unwrap_or_default();
@@ -126,18 +143,19 @@ impl From<Fields> for StoredResource {
             import_id: fields.import_id.filter(|id| !id.is_empty()),
             deleted_with: fields.deleted_with,
             replace_with: fields.replace_with.unwrap_or_default(),
-            ignore_changes: fields.ignore_changes.unwrap_or_default(),
-            replace_on_changes: fields.replace_on_changes.unwrap_or_default(),
-            hide_diffs: fields.hide_diff.unwrap_or_default(),
+            ignore_changes: paths(fields.ignore_changes),
+            replace_on_changes: paths(fields.replace_on_changes),
+            hide_diffs: paths(fields.hide_diff),
             replacement_trigger: fields.replacement_trigger.unwrap_or_default(),
             hooks: fields.resource_hooks.unwrap_or_default(),
         };
+        let inputs = fields.inputs.unwrap_or_default();
         let by_property = fields.property_dependencies.into_iter().flatten();
         Self(Arc::new(Resource {
             custom: fields.custom.unwrap_or_default(),
             id: fields.id.filter(|id| !id.is_empty()),
-            inputs: fields.inputs.unwrap_or_default(),
-            outputs: fields.outputs.unwrap_or_default(),
+            outputs: shared_with(&inputs, &fields.outputs.unwrap_or_default()),
+            inputs,
             parent: fields.parent,
             provider: fields.provider,
             dependencies: fields.dependencies.unwrap_or_default(),

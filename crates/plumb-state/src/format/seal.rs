@@ -68,6 +68,7 @@ fn seal_resource(open: &Arc<Resource>, seed: Option<Seed>, secrets: Secrets<'_>)
             "providerData",
             (!open.provider_data.is_null()).then(|| as_text(&open.provider_data)).transpose()?.into(),
         ),
+        ("shadowed", outputs.get(RESERVED_KEY).cloned().into()),
         ("seed", seed.map(hex::encode).into()),
     ];
     if let Some(placement) = &open.placement {
@@ -185,6 +186,9 @@ impl Opener<'_> {
     fn unpack(&mut self, reserved: &Map, resource: &mut Resource) -> Result<()> {
         let text = |key: &str| reserved.get(key)?.reveal().as_text().cloned();
         let value = |key: &str| reserved.get(key).map_or(Ok(Value::Null), from_text);
+        if let Some(output) = reserved.get("shadowed") {
+            resource.outputs.insert(RESERVED_KEY, output.clone());
+        }
         for (key, map) in [("exactInputs", &mut resource.inputs), ("exactOutputs", &mut resource.outputs)] {
             if let Some(record) = text(key) {
                 *map = numbers::restore(map, &record)?;

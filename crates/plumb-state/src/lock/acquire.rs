@@ -52,7 +52,10 @@ impl Stack {
         let settled = async {
             rivals = post_and_list(self, &mut lease).await?;
             lease.keep_renewed(self);
-            settle(self, &lease.tenure, &rivals).await
+            match settle(self, &lease.tenure, &rivals).await? {
+                Settled { stranded: true, deployment: Err(failure), .. } => Err(failure),
+                settled => Ok(settled),
+            }
         };
         let settled = Box::pin(settled).await;
         self.hold(lease, settled).await?.finish(None).await?;
@@ -85,7 +88,7 @@ impl Stack {
 
     async fn hold(&self, lease: Lease, settled: Result<Settled>) -> Result<Lock> {
         match settled {
-            Ok(Settled { head, deployment, mark }) => Ok(Lock {
+            Ok(Settled { head, deployment, mark, .. }) => Ok(Lock {
                 stack: self.clone(),
                 head,
                 mark,

@@ -20,13 +20,16 @@ pub struct Settled {
     /// A state that cannot be read does not stop a lock from being taken, so that it can be restored.
     pub deployment: Result<Deployment>,
     pub mark: Option<Mark>,
+    /// Whether a journal is still open, because the state could not be read to fold it in.
+    pub stranded: bool,
 }
 
 pub async fn settle(stack: &Stack, tenure: &Tenure, rivals: &Rivals) -> Result<Settled> {
     for _ in 0..READ_ATTEMPTS {
         let (fetched, mut journals) = stack.survey().await?;
         let fenced = fence(stack, tenure, &mut journals, rivals).await?;
-        let mut settled = Settled { head: Head::absent(), deployment: Err(stack.not_found()), mark: None };
+        let mut settled =
+            Settled { head: Head::absent(), deployment: Err(stack.not_found()), mark: None, stranded: false };
         if let Some(fetched) = fetched {
             let (head, current) = tokio::join!(fetched.head(), journal::replay(stack, &fetched, &journals));
             settled.head = head?;
@@ -39,10 +42,16 @@ pub async fn settle(stack: &Stack, tenure: &Tenure, rivals: &Rivals) -> Result<S
                     (settled.deployment, settled.mark) = (Ok(current.deployment), current.mark);
                 }
                 // A damaged checkpoint must not take the place of a good backup.
-                Err(failure) => (settled.deployment, settled.head.backed_up) = (Err(failure), true),
+                Err(failure) => {
+                    (settled.deployment, settled.head.backed_up) = (Err(failure), true);
+                    settled.stranded = journals.iter().any(Listed::is_open);
+                }
             }
         }
-        remove_locks(stack, rivals, &journals).await?;
+        // While a journal is open, its lock stays, to keep `pulumi` out.
+        if !settled.stranded {
+            remove_locks(stack, rivals, &journals).await?;
+        }
         return Ok(settled);
     }
     Err(failure!("the journal in `{}` lacks a segment", stack.store().locate(&stack.keys.journals))

@@ -225,3 +225,19 @@ async fn a_reader_sees_a_whole_state_throughout_updates() {
     tokio::join!(updates, reads);
     assert_eq!(world.notices(), "");
 }
+
+#[tokio::test]
+async fn a_journal_outlives_a_damaged_checkpoint_and_so_does_its_lock() {
+    let world = World::new().await;
+    let (lock, journal) = begin(&world.stack().await).await.unwrap();
+    create(&*journal, 0, "a").await.unwrap();
+    drop(lock);
+    let whole = world.store.get(CHECKPOINT).await.unwrap().unwrap().bytes;
+    world.put(CHECKPOINT, "").await;
+    assert!(world.stack().await.cancel().await.unwrap_err().message.contains("the file is empty"));
+    assert_eq!(world.keys(".pulumi/locks/").await.len(), 1);
+
+    world.put(CHECKPOINT, whole).await;
+    world.stack().await.cancel().await.unwrap();
+    assert_eq!(world.stack().await.load().await.unwrap(), snapshot([thing("a")]));
+}

@@ -28,7 +28,11 @@ pub fn beyond_pulumi() -> Snapshot {
             "numbers",
             exact("[1, 9007199254740993, 0.1, 0.33333333333333333333333, 1e400]"),
         )]),
-        outputs: Map::from([("pin", secret("98765432109876543210987")), ("nothing", Value::Null)]),
+        outputs: Map::from([
+            ("pin", secret("98765432109876543210987")),
+            ("nothing", Value::Null),
+            ("__plumb", 7.into()),
+        ]),
         provider_data: Map::from([
             ("private", secret(r#""hush""#)),
             ("version", exact("18446744073709551617")),

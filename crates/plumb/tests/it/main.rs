@@ -7,3 +7,4 @@ mod invocation;
 mod stacks;
 mod state_edits;
 mod states;
+mod team;
