@@ -8,6 +8,7 @@ mod host;
 mod language;
 mod monitor;
 pub mod plugins;
+mod policy;
 mod provider;
 mod rpc;
 mod version;
@@ -16,9 +17,11 @@ mod wire;
 use std::{path::PathBuf, sync::Arc};
 
 use plumb_core::{
-    Config, Events, Map, PackageSpec, Program, Provider, ProviderHost, Result, Text, async_trait,
+    Config, Events, Map, PackageSpec, PolicyPack, Program, Provider, ProviderHost, Result, Run, Text,
+    async_trait,
 };
 
+pub use self::policy::PolicyChoice;
 pub use self::{event_stream::EventStream, version::*};
 use self::{host::Host, provider::Adapter};
 
@@ -107,6 +110,11 @@ impl Pulumi {
             .filter(|spec| wanted(spec))
             .map(|spec| plugins::find_or_install(&self.0.settings, spec));
         futures::future::try_join_all(installs).await.map(drop)
+    }
+
+    /// Starts a policy pack for one run. Its process ends when it is dropped.
+    pub async fn policy_pack(&self, choice: &PolicyChoice, run: &Run) -> Result<Arc<dyn PolicyPack>> {
+        Ok(Arc::new(policy::Pack::start(&self.0, choice, run).await?))
     }
 
     /// The schema of the package that a general plugin makes of command-line arguments.

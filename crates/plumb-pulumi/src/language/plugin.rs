@@ -2,7 +2,7 @@
 
 use std::{io::Read, path::Path};
 
-use plumb_core::{Context, Map, Result, Value, bail, failure, text};
+use plumb_core::{Context, Map, Result, Text, Value, bail, failure, text};
 use tokio::process::Command;
 
 use super::{Node, Python, go};
@@ -80,6 +80,24 @@ async fn from_source(host: &Host, folder: &Path) -> Result<Command> {
     }
 }
 
+/// The command that serves a policy pack, and the version that its manifest gives.
+pub(crate) async fn policy_command(host: &Host, folder: &Path) -> Result<(Command, Option<Text>)> {
+    let manifest = read_manifest(&folder.join("PulumiPolicy.yaml"));
+    let (runtime, version) =
+        manifest.hint("a policy pack is a folder with a `PulumiPolicy.yaml` that names its runtime")?;
+    let mut command = match &*runtime.name {
+        "nodejs" => Node::new(folder, &runtime.options)?.command(host, "cmd/run-policy-pack").await?,
+        "python" => {
+            let mut command = Python::find(folder, folder, &runtime.options).await?.command()?;
+            command.args(["-m", "pulumi.policy"]);
+            command
+        }
+        other => bail!("plumb runs policy packs in nodejs and python, not in `{other}`"),
+    };
+    command.arg(host.engine_address().await?).arg(folder);
+    Ok((command, version))
+}
+
 pub(crate) async fn install_plugin_dependencies(folder: &Path) -> Result<()> {
     let runtime = plugin_runtime(folder)?;
     match &*runtime.name {
@@ -90,7 +108,7 @@ pub(crate) async fn install_plugin_dependencies(folder: &Path) -> Result<()> {
 }
 
 fn plugin_runtime(folder: &Path) -> Result<Runtime> {
-    let mut runtime = read_runtime(&folder.join(SOURCE_MANIFEST))?;
+    let (mut runtime, _) = read_manifest(&folder.join(SOURCE_MANIFEST))?;
     // A Python plugin never shares the program's environment.
     let has_own_tool = runtime.options.get_str("toolchain").is_some_and(|toolchain| toolchain != "pip")
         || ["uv.lock", "poetry.lock"].iter().any(|lock| folder.join(lock).exists());
@@ -103,22 +121,21 @@ fn plugin_runtime(folder: &Path) -> Result<Runtime> {
     Ok(runtime)
 }
 
-/// The `runtime` of a manifest: a name, or a name with options.
-fn read_runtime(manifest: &Path) -> Result<Runtime> {
-    let read = || -> Result<Runtime> {
-        let document: Map = serde_saphyr::from_str(&text::decode(&fs_err::read(manifest)?)?)?;
+/// A manifest's `runtime`, which is a name or a name with options, and its `version`.
+fn read_manifest(manifest: &Path) -> Result<(Runtime, Option<Text>)> {
+    let bytes = fs_err::read(manifest)?;
+    let parse = || -> Result<_> {
+        let document: Map = serde_saphyr::from_str(&text::decode(&bytes)?)?;
         let runtime = document.get("runtime").cloned().unwrap_or_default();
         let name = runtime
             .get("name")
             .unwrap_or(&runtime)
             .as_text()
             .ok_or_else(|| failure!("it names no `runtime`"))?;
-        Ok(Runtime {
-            name: name.clone(),
-            options: runtime.get("options").and_then(Value::as_map).cloned().unwrap_or_default(),
-        })
+        let options = runtime.get("options").and_then(Value::as_map).cloned().unwrap_or_default();
+        Ok((Runtime { name: name.clone(), options }, document.get_str("version").map(Text::from)))
     };
-    read().with_context(|| manifest.display().to_string())
+    parse().with_context(|| manifest.display().to_string())
 }
 
 fn python_package_name(folder: &Path) -> Result<String> {

@@ -45,6 +45,7 @@ impl Up {
         let mut operation = Operation::new(RunKind::Update, self.common, Phases::of(&self.approval, false));
         self.update.apply(&mut operation.run, &mut operation.settings)?;
         operation.expect = self.update.expect;
+        operation.policies = self.update.policies;
         operation.plan_file = self.plan;
         operation.execute(app).await.map(drop)
     }
@@ -68,6 +69,7 @@ impl Preview {
         let mut operation = Operation::new(RunKind::Update, self.common, Phases::PreviewOnly);
         self.update.apply(&mut operation.run, &mut operation.settings)?;
         operation.expect = self.update.expect;
+        operation.policies = self.update.policies;
         operation.plan_file = self.save_plan;
         operation.execute(app).await.map(drop)
     }

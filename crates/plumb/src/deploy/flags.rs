@@ -144,6 +144,8 @@ pub struct UpdateFlags {
     #[arg(long)]
     pub run_program: bool,
     #[command(flatten)]
+    pub policies: super::policies::PolicyFlags,
+    #[command(flatten)]
     pub targets: TargetFlags,
 }
 

@@ -6,6 +6,7 @@ mod hosts;
 pub mod import;
 mod operation;
 mod plan_file;
+mod policies;
 mod program;
 mod signals;
 

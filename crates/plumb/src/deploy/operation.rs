@@ -13,7 +13,9 @@ use plumb_state::HistoryEntry;
 use super::{
     Hosts,
     flags::{ApprovalFlags, CommonFlags, ExpectationFlags},
-    plan_file, program, signals,
+    plan_file,
+    policies::{Policies, PolicyFlags},
+    program, signals,
 };
 use crate::{
     app::{self, App},
@@ -27,6 +29,7 @@ pub struct Operation {
     pub phases: Phases,
     pub source: Source,
     pub expect: ExpectationFlags,
+    pub policies: PolicyFlags,
     /// Where a preview saves its plan, or where an update finds the one that binds it.
     pub plan_file: Option<PathBuf>,
 }
@@ -71,6 +74,7 @@ impl Operation {
             phases,
             source: Source::Program,
             expect: ExpectationFlags::default(),
+            policies: PolicyFlags::default(),
             plan_file: None,
         }
     }
@@ -149,6 +153,7 @@ impl Operation {
         reporter: &Arc<Reporter>,
     ) -> Result<Outcome> {
         let program = program::choose(self, session, hosts)?;
+        let policies = Policies::new(&self.policies, &hosts.pulumi)?;
         let interrupt = signals::watch(events, reporter);
         let deployment = |prior: Snapshot| Deployment {
             run: self.run.clone(),
@@ -165,6 +170,7 @@ impl Operation {
         let Phases::Update { preview, ask } = self.phases else {
             let mut deployment = deployment(session.stack.load().await?);
             deployment.run.preview = true;
+            deployment.policies = policies.start(&deployment.run).await?;
             let outcome = succeeded(plumb_engine::run(deployment).await)?;
             if let Some(path) = &self.plan_file {
                 plan_file::write(path, &outcome.plan, &self.run, &session.secrets().await?)?;
@@ -178,12 +184,13 @@ impl Operation {
             let mut deployment = deployment(lock.load().await?);
             let needs_plan = program.as_ref().is_some_and(|program| program.conventions().planned_order);
             if preview || needs_plan || self.plan_file.is_some() {
-                deployment.plan = Some(self.plan(&deployment, reporter).await?.into());
+                deployment.plan = Some(self.plan(&deployment, &policies, reporter).await?.into());
             }
             tokio::task::block_in_place(|| app.terminal.confirm(!ask, self.question()))?;
             if deployment.interrupt.is_cancelled() {
                 return Err(failure!("cancelled before any change").of_kind(FailureKind::Cancelled));
             }
+            deployment.policies = policies.start(&deployment.run).await?;
             entry = Some(self.history_entry(session)?);
             deployment.journal = lock.begin(&deployment.prior, &session.secrets().await?).await?;
             Ok(plumb_engine::run(deployment).await)
@@ -199,9 +206,11 @@ impl Operation {
     }
 
     /// Makes the preview that an update then keeps to.
-    async fn plan(&self, deployment: &Deployment, reporter: &Reporter) -> Result<Plan> {
+    async fn plan(&self, deployment: &Deployment, policies: &Policies, reporter: &Reporter) -> Result<Plan> {
         let run = Run { preview: true, ..deployment.run.clone() };
-        let previewed = succeeded(plumb_engine::run(Deployment { run, ..deployment.clone() }).await)?;
+        let policies = policies.start(&run).await?;
+        let previewed =
+            succeeded(plumb_engine::run(Deployment { run, policies, ..deployment.clone() }).await)?;
         tokio::task::block_in_place(|| reporter.flush());
         self.check(&previewed, reporter)?;
         let Some(saved) = &self.settings.saved_plan else { return Ok(previewed.plan) };

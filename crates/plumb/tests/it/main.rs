@@ -4,6 +4,7 @@ mod automation;
 mod config;
 mod harness;
 mod invocation;
+mod programs;
 mod stacks;
 mod state_edits;
 mod states;

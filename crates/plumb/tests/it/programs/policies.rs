@@ -1,0 +1,77 @@
+use super::*;
+
+const PYTHON_PACK: &str = r#"
+from pulumi_policy import *
+
+def small(args, report):
+    if args.props.get("size", 0) > args.get_config()["most"]:
+        report("it is too large")
+
+def labelled(args):
+    if args.resource_type == "kit:index:Part":
+        return {**args.props, "value": "labelled"}
+
+def few(args, report):
+    report(f"the stack has {sum(one.resource_type == 'kit:index:Part' for one in args.resources)} parts")
+
+PolicyPack("house", [
+    ResourceValidationPolicy("small", "", small, EnforcementLevel.MANDATORY,
+                             PolicyConfigSchema({"most": {"type": "number", "default": 5}})),
+    ResourceValidationPolicy("labelled", "", remediate=labelled, enforcement_level=EnforcementLevel.REMEDIATE),
+    StackValidationPolicy("few", "", few, EnforcementLevel.ADVISORY),
+])
+"#;
+
+const TYPESCRIPT_PACK: &str = r#"
+import { PolicyPack } from "@pulumi/policy";
+
+new PolicyPack("house", { policies: [
+    { name: "small", description: "Small", enforcementLevel: "mandatory",
+      configSchema: { properties: { most: { type: "number", default: 5 } } },
+      validateResource: (args, report) => { if (args.props.size > args.getConfig<{ most: number }>().most) report("it is too large"); } },
+    { name: "labelled", description: "Labelled", enforcementLevel: "remediate",
+      remediateResource: (args) => args.type === "kit:index:Part" ? { ...args.props, value: "labelled" } : undefined },
+    { name: "few", description: "Few", enforcementLevel: "advisory",
+      validateStack: (args, report) => report(`the stack has ${args.resources.filter((one) => one.type === "kit:index:Part").length} parts`) },
+] });
+"#;
+
+const PROGRAM: &str = "pulumi.export('value', Part('a', size=8).value)";
+
+fn enforces_its_policies(sandbox: &Sandbox) {
+    fails(sandbox, "up --yes -f --policy-pack pack", &["small", "it is too large"]);
+    assert!(names(sandbox).is_empty());
+    let up = "up --yes -f --policy-pack pack --policy-pack-config config.json";
+    sandbox.write(&[("config.json", r#"{"small": {"most": "ten"}}"#)]);
+    fails(sandbox, up, &["the setting `most` is \"ten\""]);
+    sandbox.write(&[("config.json", r#"{"small": {"most": 10}}"#)]);
+    let said = sandbox.ok(up);
+    assert!(said.contains("the stack has 1 parts") && said.contains("house"), "{said}");
+    assert_eq!(sandbox.ok("stack output value"), "labelled\n");
+}
+
+#[test]
+fn a_python_pack_stops_corrects_and_advises() {
+    let Some(environment) = plumb_testkit::python_environment(&[plumb_testkit::PYTHON_SDK, "pulumi-policy"])
+    else {
+        return;
+    };
+    let Some(sandbox) = python(PROGRAM) else { return };
+    let manifest = format!("runtime: {{name: python, options: {{virtualenv: '{}'}}}}", environment.display());
+    sandbox.write(&[("pack/PulumiPolicy.yaml", &manifest), ("pack/__main__.py", PYTHON_PACK)]);
+    enforces_its_policies(&sandbox);
+}
+
+#[test]
+fn a_typescript_pack_stops_corrects_and_advises() {
+    let packages = [plumb_testkit::NODE_SDK, "@pulumi/policy@1.13.0", "typescript@5.9.3", "@types/node@20"];
+    let Some(modules) = plumb_testkit::node_modules(&packages) else { return };
+    let Some(sandbox) = python(PROGRAM) else { return };
+    sandbox.write(&[
+        ("pack/PulumiPolicy.yaml", "runtime: nodejs"),
+        ("pack/package.json", r#"{"name": "house", "version": "1.0.0"}"#),
+        ("pack/index.ts", TYPESCRIPT_PACK),
+    ]);
+    sandbox.link(&modules, &sandbox.path("pack/node_modules"));
+    enforces_its_policies(&sandbox);
+}
