@@ -5,7 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plumb_core::{Event, Failure, Map, Prelude, Program, Resource, Role, RunKind, Summary, Urn, failure};
+use plumb_core::{
+    Diagnostic, Event, Failure, Map, Prelude, Program, Resource, Role, RunKind, Summary, Urn, failure,
+};
 
 use crate::{Outcome, engine::Engine, monitor::Handle};
 
@@ -90,6 +92,7 @@ impl Engine {
             && self.run.kind != RunKind::Refresh
             && !self.refreshes_lazily()
         {
+            self.events.report(Diagnostic::info("refreshing the state first"));
             self.refresh_all().await;
             if self.has_failed() {
                 return;

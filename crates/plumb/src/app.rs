@@ -22,7 +22,7 @@ pub struct App {
 
 impl App {
     pub fn new(flags: GlobalFlags) -> Result<Self> {
-        let terminal = Terminal::new(&flags);
+        let terminal = Terminal::new(&flags)?;
         if flags.disable_integrity_checking {
             return Err(failure!(
                 "`--disable-integrity-checking` is not supported: plumb never acts on a broken state"

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{
-    Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum, builder::BoolishValueParser,
-    error::ErrorKind,
+    Arg, ArgAction, CommandFactory, FromArgMatches, Parser, builder::BoolishValueParser, error::ErrorKind,
 };
 
 use crate::commands::Command;
@@ -34,9 +33,9 @@ pub struct GlobalFlags {
     /// Never ask a question
     #[arg(long, global = true)]
     pub non_interactive: bool,
-    /// When to use colour
+    /// When to use colour: auto, always or never
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
-    pub color: Color,
+    pub color: String,
     /// Print stack names as organization/project/stack
     #[arg(short = 'Q', long, global = true)]
     pub fully_qualify_stack_names: bool,
@@ -59,14 +58,6 @@ pub struct GlobalFlags {
     profiling: Option<String>,
     #[arg(long, global = true, hide = true)]
     pub disable_integrity_checking: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Color {
-    Auto,
-    #[value(alias = "raw")]
-    Always,
-    Never,
 }
 
 impl GlobalFlags {

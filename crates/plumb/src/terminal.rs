@@ -10,10 +10,7 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 use plumb_core::{Diagnostic, Failure, FailureKind, Result, Severity, failure, text};
 
-use crate::{
-    app,
-    arguments::{Color, GlobalFlags},
-};
+use crate::{app, arguments::GlobalFlags};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -29,16 +26,22 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(flags: &GlobalFlags) -> Self {
-        if flags.color != Color::Auto {
-            let always = flags.color == Color::Always;
-            if always { ColorChoice::Always } else { ColorChoice::Never }.write_global();
-            console::set_colors_enabled_stderr(always);
-        }
+    pub fn new(flags: &GlobalFlags) -> Result<Self> {
+        let choice = match &*flags.color {
+            "auto" => ColorChoice::Auto,
+            "always" | "raw" => ColorChoice::Always,
+            "never" => ColorChoice::Never,
+            other => {
+                let failure = failure!("unsupported color option `{other}`").of_kind(FailureKind::Usage);
+                return Err(failure.with_hint("use `auto`, `always` or `never`"));
+            }
+        };
+        choice.write_global();
+        console::set_colors_enabled_stderr(anstream::AutoStream::choice(&io::stderr()) != ColorChoice::Never);
         let color = anstream::AutoStream::choice(&io::stdout()) != ColorChoice::Never;
         console::set_colors_enabled(color);
         let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal() && !app::switch("CI");
-        Self { interactive: is_attended && !flags.non_interactive, color }
+        Ok(Self { interactive: is_attended && !flags.non_interactive, color })
     }
 
     /// Goes on if `yes` was given or a person agrees.

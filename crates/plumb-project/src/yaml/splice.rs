@@ -57,7 +57,9 @@ fn replace(text: &str, parent: &Node, Entry { key, lead, node }: &Entry, value: 
     } else if node.layout == Layout::Word && !render::is_block(value) {
         (node.range.clone(), render::block(value, 0))
     } else {
-        (lead.end..node.range.end, render::after_lead(key.is_some(), value, column(text, lead.start)))
+        let rest = text[node.range.end..].trim_start_matches([' ', '\t']);
+        let end = if rest.starts_with('#') { node.range.end } else { text.len() - rest.len() };
+        (lead.end..end, render::after_lead(key.is_some(), value, column(text, lead.start)))
     }
 }
 

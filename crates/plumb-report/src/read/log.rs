@@ -22,6 +22,8 @@ use crate::wire::{self, HINT, KINDS, SEVERITIES, named_in};
 pub(super) struct Record<'a> {
     sequence: Option<IgnoredAny>,
     prelude_event: Option<SavedPrelude>,
+    /// The prelude with what plumb adds to it.
+    run: Option<SavedPrelude>,
     #[serde(borrow)]
     resource_pre_event: Option<StepEvent<'a>>,
     #[serde(borrow)]
@@ -156,7 +158,7 @@ impl Reader {
             Event::StepDone(self.ending(event.metadata)?)
         } else if let Some(event) = record.res_op_failed_event {
             Event::StepFailed(self.ending(event.metadata)?)
-        } else if let Some(prelude) = record.prelude_event {
+        } else if let Some(prelude) = record.run.or(record.prelude_event) {
             let follows_its_preview = self.run.prelude.preview && prelude.is_preview != Some(true);
             self.runs += usize::from(!follows_its_preview);
             Event::Prelude(prelude.into())

@@ -36,7 +36,10 @@ impl<W: Write> EventLog<W> {
         match event {
             Event::Prelude(start) => {
                 self.planning = start.preview;
-                self.put("preludeEvent", &prelude(start))
+                // Python's SDK drops a prelude that has any field but `config`, so the rest goes beside it.
+                let run = prelude(start);
+                let known = json!({ "config": run["config"] });
+                self.put_entries(&[("preludeEvent", &known), ("run", &run)])
             }
             Event::StepStarted(step) => self.put_step("resourcePreEvent", step, None),
             Event::StepDone(step) => self.put_step("resOutputsEvent", step, None),
@@ -82,12 +85,16 @@ impl<W: Write> EventLog<W> {
     }
 
     fn put(&mut self, kind: &str, body: &impl Serialize) -> io::Result<()> {
+        self.put_entries(&[(kind, body)])
+    }
+
+    fn put_entries(&mut self, entries: &[(&str, &impl Serialize)]) -> io::Result<()> {
         self.line.clear();
         let mut serializer = serde_json::Serializer::new(&mut self.line);
         let mut event = serializer.serialize_map(None)?;
         event.serialize_entry("sequence", &self.sequence)?;
         event.serialize_entry("timestamp", &jiff::Timestamp::now().as_second())?;
-        event.serialize_entry(kind, body)?;
+        entries.iter().try_for_each(|(key, body)| event.serialize_entry(key, body))?;
         event.end()?;
         self.sequence += 1;
         self.line.push(b'\n');

@@ -57,7 +57,11 @@ async fn write_sdks(app: &App, project: &Project) -> Result<Vec<std::path::PathB
     packages.iter().map(write).collect()
 }
 
-async fn install_plugins(app: &App, project: &Project) -> Result<()> {
+/// Installs the plugins that the program's dependencies ask for. YAML and HCL get theirs when they run.
+pub async fn install_plugins(app: &App, project: &Project) -> Result<()> {
+    if project.is_hcl() || &*project.runtime == plumb_yaml::RUNTIME {
+        return Ok(());
+    }
     let pulumi = Pulumi::new(deploy::pulumi_settings(app, project, terminal::events()));
     let installed =
         pulumi.install_plugins(|plugin| !Builtins::serves(plugin) && !Terraform::serves(plugin)).await;

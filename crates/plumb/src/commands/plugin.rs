@@ -45,7 +45,7 @@ pub struct Install {
     #[arg(long, requires = "version")]
     checksum: Option<String>,
     /// Replace the plugin if it is already installed
-    #[arg(long)]
+    #[arg(long, requires = "name")]
     reinstall: bool,
     /// No other version stands in for the one asked for, with or without this.
     #[arg(long, hide = true)]
@@ -73,7 +73,7 @@ impl Command {
     pub async fn run(self, app: &App) -> Result<()> {
         let cache = Cache::new(&app.home.folder);
         match self {
-            Self::Install(arguments) => arguments.run(&cache).await,
+            Self::Install(arguments) => arguments.run(app, &cache).await,
             Self::List(format) if format.is_json() => {
                 terminal::print_json(&cache.list().iter().map(as_json).collect_vec())
             }
@@ -87,10 +87,9 @@ impl Command {
 }
 
 impl Install {
-    async fn run(self, cache: &Cache) -> Result<()> {
+    async fn run(self, app: &App, cache: &Cache) -> Result<()> {
         let Some((kind, name)) = self.kind.zip(self.name) else {
-            return Err(failure!("no plugin is named")
-                .with_hint("`plumb install` installs all that the project needs"));
+            return super::install::install_plugins(app, &app.project()?).await;
         };
         let mut spec = PackageSpec::named(name);
         (spec.version, spec.download_url) = (self.version.map(Into::into), self.server.map(Into::into));

@@ -158,7 +158,15 @@ impl Destroy {
         self.change.apply(&mut operation.run, &mut operation.settings);
         operation.source = source(self.run_program);
         operation.settings.exclude_protected = self.exclude_protected;
+        let is_whole = self.targets.target.is_empty() && self.targets.exclude.is_empty();
+        let tells_of_rest =
+            self.exclude_protected && is_whole && !self.preview_only && !operation.flags.view.json;
         let session = operation.execute(app).await?.session;
+        if tells_of_rest {
+            terminal::print(
+                "All unprotected resources were destroyed, apart from any that protected ones need.",
+            )?;
+        }
         if self.remove {
             session.stack.lock().await?.remove(false).await?;
             session.workspace.forget(session.stack.name(), false)?;

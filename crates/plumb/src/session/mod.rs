@@ -1,6 +1,7 @@
 //! The project, backend, stack and key that a command works on.
 
 mod backend;
+mod commit;
 mod keys;
 mod locking;
 mod source;
@@ -129,6 +130,7 @@ impl Session {
     /// The record of an operation that starts now, with the settings as they are stored.
     pub fn history_entry(&self, kind: &str, message: &str) -> Result<HistoryEntry> {
         let mut entry = HistoryEntry::new(kind, message);
+        commit::describe_commit(&self.project.root, &mut entry);
         for (name, stored) in self.settings.entries() {
             let stored = plumb_project::as_setting(stored.clone());
             entry.config.insert(

@@ -9,3 +9,4 @@ mod stacks;
 mod state_edits;
 mod states;
 mod team;
+mod templates;

@@ -184,3 +184,24 @@ fn a_colleagues_lock_stops_an_edit_until_it_is_cancelled() {
     assert!(sandbox.run("cancel --yes").stderr.contains("colleague"));
     sandbox.ok("state unprotect --all --yes");
 }
+
+#[test]
+fn an_update_records_its_commit_and_its_settings() {
+    let Some(git) = plumb_testkit::require("git") else { return };
+    let sandbox = Sandbox::with_stack(&[PROJECT]);
+    let git = |line: &str| sandbox.finish(sandbox.program(&git).args(line.split(' ')), "").success();
+    git("init");
+    git(
+        "-c user.name=tests -c user.email=tests@example.com -c commit.gpgsign=false commit --allow-empty -m Start",
+    );
+    sandbox.ok("config set --secret token hush");
+    let settings = sandbox.read("Pulumi.dev.yaml");
+    sandbox.ok("up --yes");
+    let last = &sandbox.json("stack history --json --show-secrets")[0];
+    assert_eq!(last["environment"]["git.head"], git("rev-parse HEAD").trim());
+    assert_eq!((&last["message"], &last["config"]["web:token"]["value"]), (&json!("Start"), &json!("hush")));
+    sandbox.ok("config set-all --plaintext token=lost --plaintext extra=1");
+    sandbox.ok("config refresh");
+    assert_eq!(sandbox.read("Pulumi.dev.yaml"), settings);
+    assert!(sandbox.read("Pulumi.dev.yaml.bak").contains("lost"));
+}

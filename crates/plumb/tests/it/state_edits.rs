@@ -123,3 +123,17 @@ fn a_terraform_state_file_is_read_in_place_with_its_values_hidden() {
     assert!(hidden.contains("token") && !hidden.contains("hush-tf"), "{hidden}");
     assert!(sandbox.ok("state show --file old.tfstate module.m --show-secrets").contains("hush-tf"));
 }
+
+#[test]
+fn terraform_resources_are_edited_by_address() {
+    let sandbox = Sandbox::with_stack(&[("main.tf", ""), ("old.tfstate", &terraform_state())]);
+    sandbox.ok("stack import --file old.tfstate");
+    assert!(sandbox.run("state delete -y null_resource").stderr.contains("no such resource"));
+    sandbox.ok("state rename -y module.m 'module.n[\"x\"]'");
+    sandbox.ok("state delete -y null_resource.a");
+    assert_eq!(sandbox.ok("state ls"), "module.n[\"x\"].null_resource.b\n");
+    sandbox.ok("stack init prod");
+    sandbox.ok("state move -y --source dev module.n");
+    assert_eq!(sandbox.ok("state ls -s dev"), "");
+    assert_eq!(sandbox.json("stack export --format terraform")["resources"][0]["module"], "module.n[\"x\"]");
+}

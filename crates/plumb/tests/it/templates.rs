@@ -57,3 +57,16 @@ fn a_users_file_is_not_overwritten() {
     assert!(sandbox.run("new typescript").stderr.contains("`index.ts` already exists"));
     assert!(sandbox.read("index.ts") == "mine" && !sandbox.path("Pulumi.yaml").exists());
 }
+
+#[test]
+fn a_folder_is_a_template_too() {
+    let project =
+        "name: ${PROJECT}\ndescription: ${DESCRIPTION}\nruntime: yaml\ntemplate:\n  displayName: Ours\n";
+    let sandbox = Sandbox::new(&[("ours/Pulumi.yaml", project), ("ours/docs/a.md", "# ${PROJECT}")]);
+    sandbox.ok("new ours --dir shop --description 'Sells: things'");
+    assert_eq!(
+        sandbox.read("shop/Pulumi.yaml"),
+        "name: shop\ndescription: \"Sells: things\"\nruntime: yaml\n"
+    );
+    assert_eq!(sandbox.read("shop/docs/a.md"), "# shop");
+}

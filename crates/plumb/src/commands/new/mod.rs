@@ -2,24 +2,26 @@ mod template;
 
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-use plumb_core::{Result, Segment, failure, text};
-use plumb_project::Project;
+use plumb_core::{Context, Result, Segment, failure, text};
+use plumb_project::{Document, IDENTITY_FILE, Project};
 
-use self::template::Template;
+use self::template::File;
 use crate::{
     app::App,
     session::{ConfigFlags, Session, Workspace},
     terminal,
 };
 
-/// Start a project from a built-in template, with a stack and its dependencies
+const PROJECT_FILE: &str = "Pulumi.yaml";
+
+/// Start a project from a template, with a stack and its dependencies
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  plumb new typescript\n  plumb new python --dir infra --name shop --stack prod"
 )]
 pub struct Arguments {
-    template: Option<Template>,
+    /// typescript, python, go, yaml, hcl, or the folder of a template
+    template: Option<String>,
     /// The project's name [default: the folder's]
     #[arg(short, long)]
     name: Option<String>,
@@ -53,21 +55,19 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self, app: &App) -> Result<()> {
-        let names: Vec<String> = Template::value_variants().iter().map(|template| template.name()).collect();
         if self.list_templates {
-            return terminal::print(names.join("\n"));
+            return terminal::print(template::names().join("\n"));
         }
-        let template = self.template.map_or_else(|| self.choose(app, &names), Ok)?;
+        let mut files = template::files(&self.template.clone().map_or_else(|| self.choose(app), Ok)?)?;
         let folder = app.folder.join(self.dir.clone().unwrap_or_default());
-        self.check(template, &folder)?;
+        files.retain(|file| file.path != Path::new(".gitignore") || !folder.join(&file.path).exists());
+        self.check(&files, &folder)?;
         fs_err::create_dir_all(&folder)?;
         let app = App { folder: dunce::canonicalize(folder)?, ..app.clone() };
-        let project = self.write(template, &app.folder)?;
+        let project = self.write(&files, &app.folder)?;
         terminal::note(format!("Created project `{}`", project.name));
         if !self.generate_only {
-            self.prepare(&app)
-                .await
-                .map_err(|failure| failure.within("the files are written, but the project is not ready"))?;
+            self.prepare(&app).await.context("the files are written, but the project is not ready")?;
         }
         let enter =
             self.dir.iter().map(|dir| format!("cd {} && ", text::shell_quote(&dir.to_string_lossy())));
@@ -76,47 +76,45 @@ impl Arguments {
         Ok(())
     }
 
-    fn choose(&self, app: &App, names: &[String]) -> Result<Template> {
+    fn choose(&self, app: &App) -> Result<String> {
+        let mut names = template::names();
         let terminal =
             terminal::Terminal { interactive: app.terminal.interactive && !self.yes, ..app.terminal };
         terminal
             .require_person("a template must be chosen", &format!("name one of: {}", names.join(", ")))?;
-        Ok(Template::value_variants()[terminal::choose("Template", names)?])
+        Ok(names.remove(terminal::choose("Template", &names)?))
     }
 
     /// Refuses before anything is written.
-    fn check(&self, template: Template, folder: &Path) -> Result<()> {
+    fn check(&self, files: &[File], folder: &Path) -> Result<()> {
         self.name.as_deref().map_or(Ok(()), Project::check_name)?;
         plumb_state::StackName::parse(&self.stack, Some("project"))?;
-        let names = template.files().iter().map(|(name, _)| *name).filter(|name| *name != ".gitignore");
-        match names
-            .chain(["Pulumi.yaml", plumb_project::IDENTITY_FILE])
-            .find(|name| folder.join(name).exists())
-        {
-            Some(name) if !self.force => {
-                Err(failure!("`{}` already exists", plumb_project::shown(&folder.join(name)))
-                    .with_hint("choose another folder with `--dir`, or overwrite with `--force`"))
-            }
+        let paths = files.iter().map(|file| &*file.path).chain([PROJECT_FILE, IDENTITY_FILE].map(Path::new));
+        match paths.map(|path| folder.join(path)).find(|path| path.exists()) {
+            Some(path) if !self.force => Err(failure!("`{}` already exists", plumb_project::shown(&path))
+                .with_hint("choose another folder with `--dir`, or overwrite with `--force`")),
             _ => Ok(()),
         }
     }
 
-    fn write(&self, template: Template, folder: &Path) -> Result<Project> {
-        for (name, content) in template.files() {
-            if *name != ".gitignore" || !folder.join(name).exists() {
-                fs_err::write(folder.join(name), content)?;
-            }
-        }
-        let (mut document, name) = if template == Template::Hcl {
-            let project = Project::identify(folder)?;
-            (project.document, project.name.to_string())
+    fn write(&self, files: &[File], folder: &Path) -> Result<Project> {
+        let (path, name) = if files.iter().any(|file| file.path == Path::new(PROJECT_FILE)) {
+            (PROJECT_FILE, Project::name_from(&folder.file_name().unwrap_or_default().to_string_lossy()))
         } else {
-            let name = Project::name_from(&folder.file_name().unwrap_or_default().to_string_lossy());
-            (Project::load(&folder.join("Pulumi.yaml"))?.document, name)
+            (IDENTITY_FILE, Project::identify(folder)?.name.to_string())
         };
-        document.set(&[Segment::Key("name".into())], self.name.clone().unwrap_or(name).into())?;
+        let name = self.name.clone().unwrap_or(name);
+        for file in files {
+            // In the project file the description is set as a value, since as raw text it could break the YAML.
+            let description = self.description.as_deref().filter(|_| file.path != Path::new(path));
+            file.write(folder, &name, description.unwrap_or_default())?;
+        }
+        let mut document = Document::load(&folder.join(path))?;
+        let key = |name: &str| [Segment::Key(name.into())];
+        document.set(&key("name"), name.into())?;
+        document.remove(&key("template"))?;
         if let Some(description) = &self.description {
-            document.set(&[Segment::Key("description".into())], description.as_str().into())?;
+            document.set(&key("description"), description.as_str().into())?;
         }
         document.save()?;
         Project::load(document.path())

@@ -57,6 +57,8 @@ const stories = {
         assert.deepEqual((await stack.preview({ refresh: true, expectNoChanges: true })).changeSummary, { same: 3 });
         assert.equal((await stack.workspace.stack()).name, "dev");
         assert.equal((await stack.workspace.whoAmI()).url, process.env.PULUMI_BACKEND_URL);
+        fs.writeFileSync("index.ts", 'throw new Error("on purpose");');
+        await assert.rejects(stack.preview(), /failed with an unhandled exception/);
         await stack.destroy();
         assert.deepEqual((await stack.history()).map((update) => update.kind), ["destroy", "update"]);
     },

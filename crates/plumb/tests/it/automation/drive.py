@@ -39,6 +39,7 @@ def inline_life() -> None:
     stack.set_all_config({"text": auto.ConfigValue("one"), "token": auto.ConfigValue("hush-token", secret=True)})
     events: list[auto.EngineEvent] = []
     assert stack.preview(on_event=events.append).change_summary["create"] == 2
+    assert events[0].prelude_event.config["inline:text"] == "one"
     assert any(event.resource_pre_event for event in events)
     assert not Path("inline.txt").exists()
 
@@ -76,6 +77,8 @@ def local_life() -> None:
     stack.rename("prod")
     stack = auto.select_stack("prod", work_dir=".")
     assert stack.get_config("name").value == "Python"
+    Path("__main__.py").write_text("raise ValueError('broken on purpose')")
+    refused(auto.RuntimeError, stack.up)
     stack.destroy(remove=True)
     assert stack.workspace.list_stacks() == []
 
