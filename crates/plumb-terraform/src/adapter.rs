@@ -182,8 +182,12 @@ impl Provider for Adapter {
         let topic = Topic { urn: Some(request.urn), form: &*form };
         let found = match request.subject {
             Subject::Stored(stored) => {
-                let found = session.read(topic, &self.load(&session, topic, stored).await?.0).await?;
-                return Ok(found.map(|instance| form.object(&instance)));
+                let (prior, upgraded) = self.load(&session, topic, stored).await?;
+                // Writing the same object afresh could spell it otherwise, which would look like drift.
+                let is_as_stored = |found: &Instance| !upgraded && *found == prior;
+                let store =
+                    |found| if is_as_stored(&found) { unread(request.subject) } else { form.object(&found) };
+                return Ok(session.read(topic, &prior).await?.map(store));
             }
             Subject::Import(import) => session.import(topic, &import.id, &import.identity).await?,
             Subject::Existing { id, .. } => session.import(topic, id, &plumb_core::Value::Null).await?,
@@ -306,7 +310,7 @@ fn plan_unconfigured(form: &dyn Form, request: &PlanRequest<'_>, config: &Value)
     Ok(Planned { inputs, outputs: form.outputs(&unknown), diff, token: None })
 }
 
-/// What stands in for a read that there is no provider to make.
+/// The object as it was known before any read.
 fn unread(subject: Subject<'_>) -> Object {
     match subject {
         Subject::Stored(stored) => Object {

@@ -75,7 +75,7 @@ pub trait Form: Send + Sync {
 }
 
 /// An object under the provider's present schema.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Instance {
     /// Marked where it is sensitive. Null if the object does not exist.
     pub attributes: Value,

@@ -4,6 +4,9 @@ use jiff::Timestamp;
 
 use crate::{HookNames, Map, PropertyPath, ProviderRef, Text, Urn, Value};
 
+/// The output under which a stored resource holds what `pulumi` would otherwise drop or round.
+pub const RESERVED_KEY: &str = "__plumb";
+
 /// One entry of a stack's state.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resource {

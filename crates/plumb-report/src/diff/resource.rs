@@ -82,8 +82,10 @@ impl Differ {
         let [old_input, old_output, new_input, new_output] = sides.map(|side| place.get(side));
         let is_live = !of_inputs && old_output.as_ref().is_some_and(is_plain);
         let wanted = new_input.as_ref().or(new_output.as_ref());
+        // What no input gives may still be planned to change, as a provider's merged tags are.
+        let planned = new_output.as_ref().filter(|_| old_input.is_none() && new_output != old_output);
         let readings = [
-            is_live.then_some((old_output.as_ref(), new_input.as_ref())),
+            is_live.then_some((old_output.as_ref(), new_input.as_ref().or(planned))),
             Some((old_input.as_ref(), new_input.as_ref())),
             (!of_inputs || old_input.is_none()).then_some((old_output.as_ref(), wanted)),
         ];

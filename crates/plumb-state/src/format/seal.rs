@@ -3,15 +3,12 @@
 use std::{collections::HashMap, sync::Arc};
 
 use plumb_core::{
-    Change, Context, Map, PendingOperation, Placement, Resource, Result, Role, Seed, Snapshot, Text, Value,
+    Change, Context, Map, PendingOperation, Placement, RESERVED_KEY, Resource, Result, Role, Seed, Snapshot,
+    Text, Value,
     json::{self, Cipher, Secrets},
 };
 
 use super::{holds_secret, numbers};
-
-/// The output that holds what Pulumi's format has no field for. `pulumi` drops fields that it does not
-/// know and rounds numbers, but it keeps outputs that are strings.
-const RESERVED_KEY: &str = "__plumb";
 
 pub fn seal(snapshot: &Snapshot, secrets: Secrets<'_>) -> Result<Snapshot> {
     let notes = snapshot.notes.iter().map(|(key, note)| Ok((key.clone(), seal_note(note, secrets)?)));

@@ -12,8 +12,8 @@
 //! | `num` | the number that the output spells |
 //! | `replace` | the value in `raw` |
 
-use plumb_core::{Map, Number, Result, Text, Type, Value as Core, bail};
-use plumb_cty::{Value, to_core};
+use plumb_core::{Map, Number, RESERVED_KEY, Result, Text, Type, Value as Core, bail};
+use plumb_cty::{TypeExt, Value, to_core};
 
 use super::{
     shape::{Layout, Shape},
@@ -22,9 +22,15 @@ use super::{
 
 pub const DELTA_KEY: &str = "__pulumi_raw_state_delta";
 
+/// The delta for a whole object. It tells the bridge to pass over the output that plumb stores beside it.
+pub fn of_object(shape: &Shape, declared: &Type, attributes: &Value) -> Core {
+    let delta = compute(shape, declared, attributes).unwrap_or_default();
+    let details = delta.reveal().get("obj").and_then(Core::as_map).cloned().unwrap_or_default();
+    Map::from([("obj", details.with("ignored", Core::list([RESERVED_KEY.into()])))]).into()
+}
+
 /// The delta for `value`, which the schema types as `declared`. `None` if none is needed.
-pub fn compute(shape: &Shape, declared: &Type, value: &Value) -> Option<Core> {
-    use plumb_cty::TypeExt;
+fn compute(shape: &Shape, declared: &Type, value: &Value) -> Option<Core> {
     let inner_type = |inner: &Shape| declared.element().unwrap_or(&inner.ty).clone();
     let (kind, details) = match &shape.layout {
         _ if value.is_null() && (!declared.is_dynamic() || value.ty().is_dynamic()) => return None,
@@ -130,7 +136,7 @@ fn recover_object(details: &Core, outputs: &Map) -> Result<Map> {
 #[cfg(test)]
 mod tests {
     use plumb_core::{PropertyPath, json::parse_exact};
-    use plumb_cty::{Attribute, Block, Marks, NestedBlock, Nesting, Step, TypeExt, from_core};
+    use plumb_cty::{Attribute, Block, Marks, NestedBlock, Nesting, Step, from_core};
 
     use super::*;
 
@@ -158,7 +164,7 @@ mod tests {
             .unwrap()
             .marked_at(&[Step::Attribute("ip_4".into())], Marks::SENSITIVE);
 
-        let (outputs, delta) = (Core::from(shape.write(&value)), compute(&shape, &ty, &value).unwrap());
+        let (outputs, delta) = (Core::from(shape.write(&value)), of_object(&shape, &ty, &value));
         assert_eq!(
             outputs.to_string(),
             r#"{"any":[true],"empty":null,"full":{"keyId":"k"},"ip4":"[secret]","notIns":[]}"#

@@ -217,7 +217,7 @@ impl Form for BridgedForm {
         if let Some(meta) = serde_json::to_string(&meta).ok().filter(|meta| meta != "{}") {
             outputs.insert(META_KEY, meta);
         }
-        outputs.insert(DELTA_KEY, delta::compute(&self.shape, self.schema.ty(), &instance.attributes));
+        outputs.insert(DELTA_KEY, delta::of_object(&self.shape, self.schema.ty(), &instance.attributes));
         let data = instance.identity_record(&self.source, self).to_value();
         Object { id: Some(self.id_of(&instance.attributes)), inputs: None, outputs, data }
     }

@@ -1,6 +1,7 @@
 //! Tests of the binary, as its users run it.
 
 mod automation;
+mod bridged_providers;
 mod config;
 mod harness;
 mod invocation;
