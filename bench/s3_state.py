@@ -24,21 +24,23 @@ LOOPBACK = "127.0.0.1"
 
 PROGRAM = """
 import os
+from typing import Any
 
-from pulumi.dynamic import CreateResult, Resource, ResourceProvider
+from pulumi import CustomResource
+from pulumi.dynamic import CreateResult, ResourceProvider
+from pulumi.dynamic.dynamic import serialize_provider
 
 
 class Instant(ResourceProvider):
-    def create(self, props):
+    def create(self, props: dict[str, Any]) -> CreateResult:
         return CreateResult(props["name"], props)
 
 
-class Thing(Resource):
-    pass
-
-
+# Once only: the SDK overflows its stack after some 300 serialisations.
+provider = serialize_provider(Instant())
 for index in range(int(os.environ["RESOURCES"])):
-    Thing(Instant(), f"thing{index}", {"name": f"thing{index}"})
+    name = f"thing{index}"
+    CustomResource("pulumi-python:dynamic:Resource", name, {"__provider": provider, "name": name})
 """
 
 
@@ -125,9 +127,11 @@ def measure(tool: str, relay: Relay, resources: int) -> None:
         program = os.path.abspath(shutil.which(tool) or tool)
 
         def run(*arguments: str) -> None:
-            subprocess.run(
-                [program, *arguments], cwd=project, env=environment, check=True, stdout=subprocess.DEVNULL
+            ran = subprocess.run(
+                [program, *arguments], cwd=project, env=environment, capture_output=True, text=True
             )
+            if ran.returncode:
+                raise SystemExit(f"{tool} failed:\n{ran.stdout[-2000:]}{ran.stderr}")
 
         run("stack", "init", "dev")
         for operation in ("create", "no change"):

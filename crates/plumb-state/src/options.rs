@@ -28,6 +28,8 @@ pub struct Options {
     pub checkpoint_interval: Duration,
     /// Where to try, in order, to save a state that the store would not take.
     pub rescue_folders: Vec<PathBuf>,
+    /// Where a holder of a remote store's lock keeps the file that shows this machine whether it lives.
+    pub witness_folder: PathBuf,
 }
 
 impl Default for Options {
@@ -44,6 +46,7 @@ impl Default for Options {
             check_integrity: true,
             lease: Duration::from_secs(60),
             checkpoint_interval: Duration::from_secs(10),
+            witness_folder: std::env::temp_dir(),
             rescue_folders: folders.into_iter().flatten().collect(),
         }
     }

@@ -148,7 +148,7 @@ impl Witness {
     }
 
     fn path(stack: &Stack, id: &str) -> PathBuf {
-        let folder = stack.store().folder().map_or_else(std::env::temp_dir, |root| root.join(".pulumi"));
-        folder.join(format!(".plumb-holder-{id}"))
+        let folder = stack.store().folder().map(|root| root.join(".pulumi"));
+        folder.as_ref().unwrap_or(&stack.options().witness_folder).join(format!(".plumb-holder-{id}"))
     }
 }

@@ -36,20 +36,13 @@ async fn a_live_holder_is_named_and_left_alone() {
     lock.finish(None).await.unwrap();
 }
 
-/// Makes the holder look as one on another machine would.
-async fn remove_witness(world: &World) {
-    let key = world.keys(LOCKS).await.remove(0);
-    let id = key.trim_start_matches(LOCKS).trim_end_matches(".json");
-    std::fs::remove_file(std::env::temp_dir().join(format!(".plumb-holder-{id}"))).unwrap();
-}
-
 #[tokio::test]
 async fn a_holder_elsewhere_is_watched_until_it_shows_life_or_its_lease_ends() {
     let mut world = World::new().await;
     world.options.lease = Duration::from_secs(2);
     let (lock, journal) = begin(&world.stack().await).await.unwrap();
     create(&*journal, 0, "a").await.unwrap();
-    remove_witness(&world).await;
+    world.options.witness_folder = world.witnesses.path().join("another machine");
     assert!(world.stack().await.lock().await.err().unwrap().message.contains("currently locked"));
 
     drop(lock);

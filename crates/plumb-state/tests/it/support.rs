@@ -38,6 +38,7 @@ pub struct World {
     pub store: Arc<dyn Store>,
     pub options: Options,
     pub rescues: TempDir,
+    pub witnesses: TempDir,
     notices: Arc<Mutex<Vec<String>>>,
 }
 
@@ -55,14 +56,15 @@ impl World {
 
     pub async fn without_stacks(store: Arc<dyn Store>) -> Self {
         let (notices, rescues) = (Arc::new(Mutex::new(Vec::new())), TempDir::new().unwrap());
-        let heard = notices.clone();
+        let (heard, witnesses) = (notices.clone(), TempDir::new().unwrap());
         let options = Options {
             keyring: key().await.0.clone(),
             notify: Arc::new(move |notice| heard.lock().push(notice.message)),
             rescue_folders: vec![rescues.path().to_owned()],
+            witness_folder: witnesses.path().to_owned(),
             ..Options::default()
         };
-        Self { store, options, rescues, notices }
+        Self { store, options, rescues, witnesses, notices }
     }
 
     pub async fn backend(&self) -> Backend {
