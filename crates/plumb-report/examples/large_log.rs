@@ -83,7 +83,7 @@ fn resource(index: usize, replicas: i32) -> Arc<Resource> {
     };
     let inputs = Map::from([
         ("name", Value::from(format!("service-{index}"))),
-        ("rules", Value::list((8000..8011).map(|port| rule(port).into()))),
+        ("rules", Value::list((8000..8012).map(|port| rule(port).into()))),
         (
             "tags",
             (0..12).map(|tag| (format!("tag{tag}"), format!("value-{index}-{tag}"))).collect::<Map>().into(),

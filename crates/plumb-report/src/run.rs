@@ -112,6 +112,9 @@ impl Run {
     }
 
     fn record(&mut self, step: Arc<Step>, status: Status, at: Duration) {
+        if status != Status::Failed && is_routine(&step) {
+            return;
+        }
         let index = self.place(&step);
         let attempts = &mut self.entries[index].attempts;
         // A refresh ends under the name of what it found. A step that is announced twice is one step.
@@ -214,6 +217,12 @@ impl Run {
         let lost = new.is_empty() && self.failed();
         (!lost).then(|| (outputs(&root.step.old).unwrap_or_default(), new))
     }
+}
+
+/// Whether a step is left out of logs and views, as Pulumi leaves out its default providers. One that
+/// changes is kept, since it may be the first cause of much.
+pub(crate) fn is_routine(step: &Step) -> bool {
+    step.quiet && step.urn.is_provider() && !matches!(step.op, Op::Update | Op::Replace)
 }
 
 fn object_key(resource: &Resource) -> Option<Text> {

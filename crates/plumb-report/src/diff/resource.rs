@@ -14,8 +14,8 @@ pub(crate) fn step_rows(step: &Step, detail: Detail) -> Vec<Row> {
     match (step.op, step.old.as_deref(), step.new.as_deref()) {
         (Op::Same | Op::Read | Op::Refresh | Op::Discard, ..) | (_, None, None) => {}
         (_, Some(old), Some(new)) => differ.compare_resources(step, old, new),
-        (_, None, Some(new)) => differ.list(Sign::Add, &new.inputs),
-        (_, Some(old), None) => differ.list(Sign::Remove, &old.inputs),
+        (_, None, Some(new)) => differ.list(Sign::Add, &inputs(new)),
+        (_, Some(old), None) => differ.list(Sign::Remove, &inputs(old)),
     }
     differ.rows
 }
@@ -34,7 +34,27 @@ pub(crate) fn drift_rows(found: &Step, detail: Detail) -> Vec<Row> {
 }
 
 fn sides(old: &Resource, new: &Resource) -> [Map; 4] {
-    with_echoes_marked([&old.inputs, &old.outputs, &new.inputs, &new.outputs])
+    let sides = with_echoes_marked([&old.inputs, &old.outputs, &new.inputs, &new.outputs]);
+    if new.address().is_some() { sides.map(|side| side.rewrite(untyped)) } else { sides }
+}
+
+fn inputs(resource: &Resource) -> Map {
+    if resource.address().is_some() { resource.inputs.rewrite(untyped) } else { resource.inputs.clone() }
+}
+
+/// Terraform stores an attribute that may be of any type as `{"type": .., "value": ..}`. A block that only
+/// looks like that is left alone unless its value shows its type, so that no change to `type` is hidden.
+fn untyped(slot: &Value) -> Option<Value> {
+    let slot = slot.as_map().filter(|slot| slot.len() == 2)?;
+    let (ty, value) = (slot.get("type")?, slot.get("value")?);
+    let kind = ty.as_str().or_else(|| ty.as_list().filter(|parts| parts.len() > 1)?[0].as_str())?;
+    let fits = match (kind, value.reveal()) {
+        ("string", Value::String(_)) | ("number", Value::Number(_)) | ("bool", Value::Bool(_)) => true,
+        ("string" | "number" | "bool", Value::Unknown(_) | Value::Null) => value.is_secret() || value.is_unknown(),
+        ("list" | "set" | "tuple" | "map" | "object", _) => ty.as_list().is_some(),
+        _ => false,
+    };
+    fits.then(|| value.rewrite(untyped))
 }
 
 impl Differ {

@@ -28,9 +28,7 @@ struct Drawing {
 impl Drawing {
     fn new(run: &Run, options: &GraphOptions) -> Self {
         let graph = Graph::new(run);
-        let entries = || {
-            run.entries.iter().enumerate().filter(|(_, it)| !(it.step().quiet && it.step().urn.is_provider()))
-        };
+        let entries = || run.entries.iter().enumerate();
         let label = |entry| {
             let ty = Some(review::type_of(entry)).filter(|ty| !ty.is_empty() && !options.short_names);
             [entry.label()].into_iter().chain(ty).map(one_line).collect()

@@ -21,6 +21,18 @@ function shortType(node) {
   return node.type.slice(node.type.lastIndexOf(":") + 1);
 }
 
+/** A Terraform address without the module that it is drawn in. */
+function localName(node) {
+  const prefix = `${nodes[node.parent]?.name}.`;
+  return node.type === "" && node.name.startsWith(prefix) ? node.name.slice(prefix.length) : node.name;
+}
+
+/** A box's two lines. An address is split into its name and its type. */
+function labels(node) {
+  const parts = node.type === "" && /^(?:module\.[^.[]+(?:\[.*?\])?\.)*((?:data\.)?[^.]+)\.(.+)$/.exec(node.name);
+  return parts ? [parts[2], parts[1]] : [node.name, shortType(node)];
+}
+
 /** Columns in which each node stands to the right of all that it uses, and near them. */
 function layOut(shown) {
   const inside = (indexes) => indexes.filter((index) => shown.has(index));
@@ -58,13 +70,14 @@ function shape(tag, attributes, ...children) {
 
 function boxShape(node, { x, y }, state) {
   const fitted = (text) => (text.length > 25 ? `${text.slice(0, 9)}…${text.slice(-15)}` : text);
-  const caption = [node.change?.action, shortType(node)].filter(Boolean).join(" · ");
+  const [name, kind] = labels(node);
+  const caption = [node.change?.action, kind].filter(Boolean).join(" · ");
   const box = shape(
     "g",
     { class: `is-${node.change?.tone ?? "same"} ${state}`, transform: `translate(${x} ${y})`, "data-name": node.name },
     shape("title", {}, `${node.name}\n${node.type}`),
     shape("rect", { width: BOX.width, height: BOX.height, rx: 6 }),
-    shape("text", { x: 9, y: caption ? 16 : 23 }, fitted(node.name)),
+    shape("text", { x: 9, y: caption ? 16 : 23 }, fitted(name)),
     shape("text", { x: 9, y: 30, class: "faint" }, caption.length > 30 ? `${caption.slice(0, 29)}…` : caption),
   );
   if (!node.hub) box.addEventListener("click", () => select(node.index));
@@ -89,7 +102,7 @@ function graphNode(selected) {
   const shown = new Set([...candidates].slice(0, MOST_BOXES));
   const count = [...reached].filter((index) => !nodes[index].hub).length - starts.length;
   const notes = [
-    starts.length > 0 && `${selected === null ? "The changes reach" : "A change here reaches"} ${count} other resource${count === 1 ? "" : "s"}.`,
+    starts.length > 0 && `${selected === null ? "The changes reach" : "A change here reaches"} ${count || "no"} other resource${count > 1 ? "s" : ""}.`,
     shown.size > 1 && "Each box uses those to its left.",
     shown.size < candidates.size && `${shown.size} of ${candidates.size} are drawn; select one to see its own.`,
     data.inferred && "This log names no dependencies, so these are inferred from IDs.",
@@ -99,7 +112,7 @@ function graphNode(selected) {
   if (shown.size < 2) return card;
 
   const places = layOut(shown);
-  const stateOf = (index) => (reached.has(index) ? "reached" : starts.length === 0 || needed.has(index) ? "" : "apart");
+  const stateOf = (index) => (reached.has(index) ? "reached" : count === 0 || needed.has(index) ? "" : "apart");
   const edges = [...shown].flatMap((user) =>
     nodes[user].uses.filter((used) => shown.has(used)).map((used) => edgeShape(places.get(used), places.get(user), stateOf(used))),
   );

@@ -83,6 +83,7 @@ function overview() {
 
 function tallyButton([tone, count, words]) {
   const button = element("button", { className: tone, ariaPressed: false }, `${count} ${words}`);
+  button.disabled = data.standing;
   const isRest = tone === "plain";
   button.onclick = () => {
     if (isRest) return unchanged.click();

@@ -52,7 +52,7 @@ const tree = {
       (isParent || !node.change) &&
         element("span", { className: "fold faint", ariaHidden: true, onclick: isParent ? toggle : null }, isParent && (isOpen ? "▾" : "▸")),
       node.change && element("span", { className: `sign ${node.change.tone}`, role: "img", ariaLabel: node.change.action }, node.change.sign),
-      element("span", { className: node.change ? "name strong" : "name" }, node.name),
+      element("span", { className: node.change ? "name strong" : "name" }, localName(node)),
       element("span", { className: "kind faint" }, shortType(node)),
     );
     if (isParent) row.ariaExpanded = isOpen;

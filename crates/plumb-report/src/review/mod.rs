@@ -21,7 +21,7 @@ use crate::{
 pub(crate) struct Review<'a> {
     pub(crate) run: &'a Run,
     pub(crate) detail: Detail,
-    /// Most dangerous first.
+    /// Most dangerous first, and then causes before their effects.
     pub(crate) changes: Vec<Change<'a>>,
     pub(crate) renames: Vec<Rename<'a>>,
     pub(crate) causes: Causes<'a>,
@@ -41,9 +41,10 @@ impl<'a> Review<'a> {
     pub(crate) fn new(run: &'a Run, detail: Detail) -> Self {
         let all = Change::all(run);
         let mut changes = all.into_iter().filter(|change| change.is_shown(detail)).collect_vec();
-        changes.sort_by_key(|change| (Reverse(change.status), verb(change.step.op).rank));
+        let causes = Causes::new(run);
+        changes.sort_by_key(|change| (Reverse(change.status), verb(change.step.op).rank, causes.distance(change.index)));
         let renames = if run.prelude.preview { rename::find(&changes) } else { Vec::new() };
-        Self { run, detail, changes, renames, causes: Causes::new(run) }
+        Self { run, detail, changes, renames, causes }
     }
 
     /// Why the change happens, and what else a reviewer must know about it.

@@ -43,6 +43,11 @@ impl<'a> Causes<'a> {
         self.links[index].as_ref().map(|link| link.to)
     }
 
+    /// How many links lie between an entry and its first cause.
+    pub(super) fn distance(&self, index: usize) -> usize {
+        self.origins[index].1
+    }
+
     pub(super) fn explain(&self, change: &Change) -> Vec<Line> {
         let step = change.step;
         let mut lines = Vec::new();

@@ -28,7 +28,7 @@ pub(super) fn frame(run: &Run, detail: Detail, size: Size, started: Duration, no
     let (chosen, left_out) = choose(run, detail, room);
     let columns = size.columns.saturating_sub(1);
     let rows = branches(run, &chosen);
-    let names = rows.iter().map(|(index, branch)| name(&run.entries[*index], branch, columns)).collect_vec();
+    let names = rows.iter().map(|(index, branch)| name(run, &run.entries[*index], branch, columns)).collect_vec();
     let width =
         names.iter().map(Line::width).max().unwrap_or(0).min(columns.saturating_sub(20).max(columns / 2));
     let row = |((index, _), name): (&(usize, String), Line)| {
@@ -110,14 +110,18 @@ fn branches(run: &Run, chosen: &BTreeSet<usize>) -> Vec<(usize, String)> {
     rows
 }
 
-fn name(entry: &Entry, branch: &str, columns: usize) -> Line {
+fn name(run: &Run, entry: &Entry, branch: &str, columns: usize) -> Line {
     let verb = verb(entry.step().op);
     let sign = match entry.status() {
         Status::Failed => Line::of(Tone::Danger, "! "),
         _ => Line::of(verb.tone, format!("{} ", verb.sign)),
     };
-    let label = if columns >= WIDE { review::identity(entry) } else { Line::of(Tone::Strong, entry.label()) };
-    sign.and(Tone::Faint, branch).then(label)
+    // An address repeats the module above it.
+    let module = run.parent(entry).and_then(|parent| run.entries[parent].resource()?.address());
+    let local = module.and_then(|module| entry.label().strip_prefix(module)?.strip_prefix('.'));
+    let ty = Some(review::type_of(entry)).filter(|ty| columns >= WIDE && !ty.is_empty());
+    let label = sign.and(Tone::Faint, branch).and(Tone::Strong, local.unwrap_or(entry.label()));
+    label.and(Tone::Faint, ty.map(|ty| format!("  {ty}")).unwrap_or_default())
 }
 
 fn status(run: &Run, entry: &Entry, now: Duration) -> Line {

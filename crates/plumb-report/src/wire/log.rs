@@ -64,8 +64,7 @@ impl<W: Write> EventLog<W> {
     }
 
     fn put_step(&mut self, kind: &str, step: &Step, status: Option<u8>) -> io::Result<()> {
-        // Pulumi logs no default provider. One that changes is kept, as it may be the first cause of much.
-        if step.quiet && step.urn.is_provider() && !matches!(step.op, Op::Update | Op::Replace) {
+        if status.is_none() && crate::run::is_routine(step) {
             return Ok(());
         }
         let metadata = Metadata {

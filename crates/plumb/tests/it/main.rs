@@ -6,6 +6,9 @@ mod config;
 mod harness;
 mod invocation;
 mod programs;
+#[cfg(unix)]
+mod live_tree;
+mod reports;
 mod stacks;
 mod state_edits;
 mod states;

@@ -1,0 +1,77 @@
+//! `show`, `--report` and `stack graph`, on real runs.
+
+use crate::harness::Sandbox;
+
+fn program(path: &str) -> String {
+    format!(
+        "name: demo
+runtime: yaml
+resources:
+  token: {{type: 'plumb:index:RandomSecret', properties: {{length: 24}}}}
+  settings: {{type: 'plumb:index:File', properties: {{path: {path}, content: '${{token.value}}'}}}}
+  backup: {{type: 'plumb:index:File', properties: {{path: '${{settings.path}}.bak', content: none}}}}
+outputs: {{token: '${{token.value}}'}}"
+    )
+}
+
+fn deployed() -> Sandbox {
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", &program("a.txt"))]);
+    sandbox.ok("up --yes");
+    sandbox
+}
+
+#[test]
+fn a_preview_its_log_its_document_and_its_reports_agree() {
+    let sandbox = deployed();
+    sandbox.write(&[("Pulumi.yaml", &program("b.txt"))]);
+    let live = sandbox.ok("preview --event-log events.jsonl --report report.md --report report.html");
+    insta::assert_snapshot!(live, @r#"
+    Preview of demo/dev
+
+    ± replace settings  plumb:index:File
+        because `path` cannot change in place
+        the old object is deleted before the new one is created
+        ~ path: "a.txt" → "b.txt"  (forces replacement)
+
+    ± replace backup  plumb:index:File
+        because it uses `settings`, which is deleted first
+        ↳ it follows settings, replaced because `path` cannot change in place (first cause)
+        the old object is deleted before the new one is created
+        ~ path: "a.txt.bak" → "b.txt.bak"
+
+    Preview: 2 to replace, 2 unchanged
+    ! replaces: settings, backup
+    "#);
+    assert_eq!(sandbox.ok("show events.jsonl"), live);
+    assert_eq!(sandbox.finish(&mut sandbox.command("show -"), &sandbox.ok("preview --json")).success(), live);
+    assert_eq!(sandbox.ok("show events.jsonl --format markdown"), sandbox.read("report.md"));
+    assert!(sandbox.ok("show events.jsonl --format html") == sandbox.read("report.html"));
+    for file in ["events.jsonl", "report.md", "report.html"] {
+        assert!(!sandbox.read(file).contains(&sandbox.read("a.txt")), "{file}");
+    }
+    assert!(sandbox.ok("show events.jsonl --color always").contains("\u{1b}["));
+}
+
+#[test]
+fn show_names_the_file_that_it_cannot_read() {
+    let sandbox = Sandbox::new(&[("notes.txt", "no events here\n")]);
+    insta::assert_snapshot!(sandbox.run("show notes.txt"), @r"
+    exit 1
+    [stderr]
+    error: cannot show `notes.txt`: it holds no events and no plan
+    hint: give an event log (`--event-log`), or the output of `preview --json` or `tofu show -json PLAN`
+    ");
+}
+
+#[test]
+fn a_graph_takes_its_format_from_its_file() {
+    let sandbox = deployed();
+    sandbox.ok("stack graph stack.mmd --ignore-parent-edges --short-node-name");
+    let mermaid = sandbox.read("stack.mmd");
+    assert!(mermaid.starts_with("flowchart LR\n") && mermaid.contains("[\"settings\"]"), "{mermaid}");
+    assert_eq!(mermaid.matches(" --> ").count(), 2);
+    assert_eq!(sandbox.ok("stack graph").matches(" -> ").count(), 5);
+    let html = sandbox.ok("stack graph --format html");
+    assert!(html.contains("Resources of demo/dev") && !html.contains(&sandbox.read("a.txt")));
+    assert_eq!(sandbox.run("stack graph --format html --short-node-name").code, Some(2));
+}
