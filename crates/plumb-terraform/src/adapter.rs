@@ -132,6 +132,12 @@ impl Provider for Adapter {
 
     /// The protocol has no way to say that a change of configuration replaces anything.
     async fn plan_config(&self, _: &Urn, old: Option<&Resource>, inputs: &Map) -> Result<Planned> {
+        if inputs
+            .get(plumb_core::INTERNAL_KEY)
+            .is_some_and(|internal| internal.get("envVarMappings").is_some())
+        {
+            plumb_core::bail!("plumb does not support `envVarMappings` for a Terraform provider");
+        }
         let form = self.dialect.configuration();
         let mut checked = storable_inputs(&*form, &self.config(&*form, inputs)?);
         for key in ["version", INTERNAL_KEY, MODULE_METAS_KEY] {

@@ -313,7 +313,9 @@ def _only_value(result: Any) -> Any:
 
 def invoke(token: str, args: Any, opts: Any, result: type | None = None, *, single: bool = False) -> Any:
     opts = _with_plugin(opts, pulumi.InvokeOptions)
-    value = pulumi.runtime.invoke(token, _arguments(args, with_secrets=False), opts, result, get_package()).value
+    value = pulumi.runtime.invoke(
+        token, _arguments(args, with_secrets=False), opts, result, get_package()
+    ).value
     return _only_value(value) if single else value
 
 
@@ -321,7 +323,9 @@ def invoke_output(
     token: str, args: Any, opts: Any, result: type | None = None, *, single: bool = False
 ) -> pulumi.Output[Any]:
     opts = _with_plugin(opts, pulumi.InvokeOutputOptions)
-    value = pulumi.runtime.invoke_output(token, _arguments(args, with_secrets=True), opts, result, get_package())
+    value = pulumi.runtime.invoke_output(
+        token, _arguments(args, with_secrets=True), opts, result, get_package()
+    )
     return value.apply(_only_value) if single else value
 
 

@@ -1,8 +1,8 @@
 //! Resource options.
 
 use plumb_core::{
-    Alias, AliasParent, Context, Goal, Import, Map, ProviderRef, Reference, Result, Text, Timeouts, Urn,
-    Value, bail, failure, json, package_of,
+    Alias, AliasParent, Context, Goal, INTERNAL_KEY, Import, Map, PROVIDER_TYPE_PREFIX, ProviderRef,
+    Reference, Result, Text, Timeouts, Urn, Value, bail, failure, json, package_of,
 };
 
 use super::{Evaluator, Marks, functions::expected};
@@ -46,6 +46,7 @@ fn apply(goal: &mut Goal, name: &str, value: &Value) -> Result<()> {
         "deleteBeforeReplace" => options.delete_before_replace = Some(flag(value)?),
         "deletedWith" => options.deleted_with = Some(urn(value)?),
         "dependsOn" => goal.dependencies.extend(each(value, urn)?),
+        "envVarMappings" => goal.inputs = environment_mappings(&goal.ty, value)?,
         "hideDiffs" => options.hide_diffs = paths()?,
         "ignoreChanges" => options.ignore_changes = paths()?,
         "import" => {
@@ -68,6 +69,16 @@ fn apply(goal: &mut Goal, name: &str, value: &Value) -> Result<()> {
         _ => bail!("plumb does not support this option"),
     }
     Ok(())
+}
+
+/// They travel among a provider's inputs, where the engine keeps what the provider is not given.
+fn environment_mappings(ty: &str, value: &Value) -> Result<Map> {
+    if !ty.starts_with(PROVIDER_TYPE_PREFIX) {
+        bail!("only a provider can have it");
+    }
+    let names = value.as_map().ok_or_else(|| expected("a map", value))?;
+    names.values().try_for_each(|name| text(name).map(drop))?;
+    Ok(Map::from([(INTERNAL_KEY, Map::from([("envVarMappings", value.clone())]))]))
 }
 
 fn each<T>(value: &Value, read: impl Fn(&Value) -> Result<T>) -> Result<Vec<T>> {

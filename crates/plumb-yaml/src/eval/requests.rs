@@ -38,7 +38,8 @@ struct Arguments {
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn resource(&mut self, resource: &Resource, span: &Span) -> Request<'a> {
         let run = self.world.run;
-        let mut goal = Goal::new(Kind::Custom, "", resource.name.clone());
+        let written = &self.world.checked.template.mentions[resource.mention].member.token;
+        let mut goal = Goal::new(Kind::Custom, written.clone(), resource.name.clone());
         goal.parent = Some(Urn::root(&run.stack, &run.project));
         self.apply_options(&mut goal, &resource.options);
         let binding = self.world.checked.bindings[resource.mention].as_ref();
@@ -62,7 +63,8 @@ impl<'a> Evaluator<'a, '_> {
         goal.dependencies.extend(arguments.dependencies.values().flatten().cloned());
         goal.dependencies.sort();
         goal.dependencies.dedup();
-        (goal.inputs, goal.property_dependencies) = (arguments.values, arguments.dependencies);
+        goal.inputs = arguments.values.into_iter().chain(goal.inputs).collect();
+        goal.property_dependencies = arguments.dependencies;
         follow_schema(&mut goal, schema, binding);
         Request::Register(Box::new(goal), binding)
     }

@@ -183,9 +183,6 @@ impl<'a> Parser<'a> {
         for &(name, value) in &fields.0 {
             match name {
                 "version" | "pluginDownloadURL" => {}
-                "envVarMappings" => {
-                    self.problems.error(&value.lead(), "plumb does not support `envVarMappings`")
-                }
                 _ => options.push((name, self.expression(value))),
             }
         }

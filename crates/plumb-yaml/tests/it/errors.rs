@@ -89,11 +89,11 @@ async fn what_plumb_cannot_honour_is_refused_by_name() {
 components: {}
 pulumi: {requiredVersion: "<1"}
 resources:
-  p: {type: pulumi:providers:lab, options: {envVarMappings: {A: B}}}"#;
+  p: {type: lab:net:Thing, options: {envVarMappings: {A: B}}}"#;
     insta::assert_snapshot!(Stack::new().refused(program).await, @r"
     1: plumb does not support components written in YAML
     2: not in `<1`
-    4: plumb does not support `envVarMappings`
+    4: `envVarMappings`: only a provider can have it
     ");
 }
 

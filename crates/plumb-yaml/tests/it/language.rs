@@ -176,3 +176,11 @@ async fn a_long_chain_needs_no_deep_stack() {
         format!("outputs: {{last: '${{v19999}}'}}\nvariables:\n  v0: end\n{}", links.collect::<String>());
     assert_eq!(Stack::new().up(&program).await.outputs(), "last: \"end\"\n");
 }
+
+#[tokio::test]
+async fn environment_mappings_are_stored_where_plugins_find_them() {
+    let mut stack = Stack::new();
+    stack.up("resources: {p: {type: pulumi:providers:lab, options: {envVarMappings: {MINE: ITS}}}}").await;
+    let internal = stack.resource("p").inputs.get(plumb_core::INTERNAL_KEY).unwrap();
+    assert_eq!(internal.to_string(), r#"{"envVarMappings":{"MINE":"ITS"}}"#);
+}

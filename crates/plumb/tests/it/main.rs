@@ -5,6 +5,7 @@ mod bridged_providers;
 mod config;
 mod harness;
 mod invocation;
+mod packages;
 mod programs;
 #[cfg(unix)]
 mod live_tree;
