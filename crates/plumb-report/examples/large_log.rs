@@ -22,7 +22,8 @@ fn main() -> Result<()> {
     let log = log(megabytes * RESOURCES_PER_MEGABYTE)?;
     let lines = || log.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
     let parsing = fastest(|| {
-        lines().try_for_each(|line| Ok(drop(black_box(serde_json::from_slice::<serde_json::Value>(line)?))))
+        lines()
+            .try_for_each(|line| Ok(black_box(serde_json::from_slice::<serde_json::Value>(line)).map(drop)?))
     })?;
     let render = |format| {
         let run = plumb_report::read(&log, Properties::needed_by(format, Detail::default()))?;
