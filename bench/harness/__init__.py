@@ -1,0 +1,1 @@
+"""The benchmarks. To add one, write a function with `@case` in a module of `cases`."""
