@@ -5,32 +5,27 @@ Each shortcut applies only to version 3 of the SDK, and only where the SDK has t
 
 from __future__ import annotations
 
-import importlib.machinery
 import importlib.util
 import os
 import sys
-import threading
+import types
 from typing import Any, Iterable
 
 # Parts of the SDK that it loads at once and that few programs use.
 RARELY_USED = ("pulumi.automation", "pulumi.dynamic", "pulumi.policy")
+TRACING = "pulumi.runtime._instrumentation"
 
 
 def import_sdk(debug: bool) -> None:
     spec = importlib.util.find_spec("pulumi")
-    if spec is None or not spec.submodule_search_locations or not is_version_3(spec.submodule_search_locations[0]):
+    if (
+        spec is None
+        or not spec.submodule_search_locations
+        or not is_version_3(spec.submodule_search_locations[0])
+    ):
         return
-    folder = spec.submodule_search_locations[0]
     # Tracing has to be set up before gRPC loads.
-    names = RARELY_USED if os.environ.get("TRACEPARENT") else (*RARELY_USED, "pulumi.runtime._instrumentation")
-    for name in names:
-        defer(name, os.path.join(folder, *name.split(".")[1:-1]))
-    import pulumi
-
-    for name in names:
-        parent, _, child = name.rpartition(".")
-        if name in sys.modules:
-            setattr(sys.modules[parent], child, sys.modules[name])
+    pulumi = import_without(RARELY_USED if os.environ.get("TRACEPARENT") else (*RARELY_USED, TRACING))
     if not debug:
         # Each message is a blocking call to the engine, which drops it.
         pulumi.log.debug = lambda *arguments, **options: None
@@ -43,30 +38,36 @@ def is_version_3(package_folder: str) -> bool:
     return any(name.startswith("pulumi-3.") for name in os.listdir(os.path.dirname(package_folder)))
 
 
-def defer(name: str, folder: str) -> None:
-    """Stands in for a module until one of its members is asked for.
+def import_without(names: tuple[str, ...]) -> Any:
+    """Imports the SDK, and leaves these modules of it to be imported when they are first used."""
+    stand_ins = {name: StandIn(name) for name in names}
+    sys.modules.update(stand_ins)
+    try:
+        import pulumi
+    finally:
+        unused = [name for name in names if sys.modules.get(name) is stand_ins[name]]
+        for name in unused:
+            del sys.modules[name]
+    for name in unused:
+        parent, _, child = name.rpartition(".")
+        vars(sys.modules[parent]).pop(child, None)
 
-    `importlib.util.LazyLoader` would not do: an import statement alone makes it load.
-    """
-    spec = importlib.machinery.PathFinder.find_spec(name, [folder])
-    if spec is None or spec.loader is None:
-        return
-    loader = spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # Without its path, a package is loaded before any module inside it, as usual.
-    held_back = {"__path__": vars(module).pop("__path__")} if spec.submodule_search_locations else {}
-    lock = threading.RLock()
+    def import_member(member: str) -> Any:
+        if f"pulumi.{member}" not in names:
+            raise AttributeError(f"module 'pulumi' has no attribute '{member}'")
+        return importlib.import_module(f"pulumi.{member}")
 
-    def load(member: str) -> Any:
-        if member == "__path__" and not held_back:
-            raise AttributeError(member)
-        with lock:
-            if vars(module).pop("__getattr__", None) is not None:
-                vars(module).update(held_back)
-                loader.exec_module(module)
-        return getattr(module, member)
+    vars(pulumi).setdefault("__getattr__", import_member)
+    return pulumi
 
-    vars(module)["__getattr__"] = load
+
+class StandIn(types.ModuleType):
+    """Satisfies an import statement. If it is really used, the real module takes over."""
+
+    def __getattr__(self, member: str) -> Any:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(importlib.import_module(self.__name__), member)
 
 
 def skip_mock_urns(resource: Any) -> None:
@@ -80,7 +81,9 @@ def skip_mock_urns(resource: Any) -> None:
             return ""
 
     def create_urn_if_used(*arguments: Any, **options: Any) -> Any:
-        is_for_mocks = "mock_urn" in sys._getframe(1).f_code.co_cellvars and resource.settings.get_monitor() is not None
+        is_for_mocks = (
+            "mock_urn" in sys._getframe(1).f_code.co_cellvars and resource.settings.get_monitor() is not None
+        )
         return Unused() if is_for_mocks else create_urn(*arguments, **options)
 
     resource.create_urn = create_urn_if_used
@@ -88,7 +91,10 @@ def skip_mock_urns(resource: Any) -> None:
 
 def shorten_stack_traces(resource: Any) -> None:
     """The SDK reads the source of every frame above each resource. plumb keeps only where it was declared."""
-    if not all(hasattr(resource, name) for name in ("_get_stack_trace", "_get_source_position_for_frame", "source_pb2")):
+    if not all(
+        hasattr(resource, name)
+        for name in ("_get_stack_trace", "_get_source_position_for_frame", "source_pb2")
+    ):
         return
     import traceback
 
@@ -104,7 +110,9 @@ def shorten_stack_traces(resource: Any) -> None:
         if frame is None:
             return messages.StackTrace()
         summary = traceback.FrameSummary(frame.f_code.co_filename, frame.f_lineno, "", lookup_line=False)
-        return messages.StackTrace(frames=[messages.StackFrame(pc=resource._get_source_position_for_frame(summary))])
+        return messages.StackTrace(
+            frames=[messages.StackFrame(pc=resource._get_source_position_for_frame(summary))]
+        )
 
     resource._get_stack_trace = declaration
 

@@ -103,9 +103,9 @@ function startRecording(register, compilerPath, file) {
             seen.set(kind + absolute, [kind, absolute, observe(kind, absolute)]);
         }
     };
-    const before = Object.keys(Module._extensions);
+    const before = Object.getOwnPropertyNames(Module._extensions);
     const service = withWatchedCompiler(compilerPath, note, register);
-    const extensions = Object.keys(Module._extensions).filter((name) => !before.includes(name));
+    const extensions = Object.getOwnPropertyNames(Module._extensions).filter((name) => !before.includes(name));
     if (!canReplay(service, extensions)) {
         return service;
     }
@@ -129,7 +129,7 @@ function startRecording(register, compilerPath, file) {
 /** Whether ts-node does no more, with these settings, than compile TypeScript files as they are loaded. */
 function canReplay(service, extensions) {
     const options = service.options ?? {};
-    const compilesJavaScript = service.config?.options.allowJs ?? service.extensions?.includes(".js");
+    const compilesJavaScript = service.config ? service.config.options.allowJs : service.extensions.includes(".js");
     const extras = ["preferTsExts", "experimentalResolver", "files", "swc", "transpiler", "moduleTypes", "logError", "emit"];
     return (
         extensions.includes(".ts") &&
@@ -153,12 +153,13 @@ function withWatchedCompiler(compilerPath, note, register) {
         const original = ts.sys[method];
         ts.sys[method] = (subject, ...rest) => (note(kind, subject), original(subject, ...rest));
     }
-    const createLanguageService = (host, ...rest) => {
+    const createLanguageService = (host) => {
         // Comments are most of a provider's declarations, and have no bearing on errors or on what is emitted.
         host.jsDocParsingMode ??= ts.JSDocParsingMode?.ParseForTypeErrors;
         // Without this, each question to the service looks at every file again.
         host.getProjectVersion ??= () => host.getScriptFileNames().map((name) => name + host.getScriptVersion(name)).join();
-        return ts.createLanguageService(host, ...rest);
+        // A document registry that ts-node offers would insist on parsing comments, so the service makes its own.
+        return ts.createLanguageService(host);
     };
     const entry = Module._cache[compilerPath];
     entry.exports = new Proxy({}, { get: (_, name) => (name === "createLanguageService" ? createLanguageService : ts[name]) });

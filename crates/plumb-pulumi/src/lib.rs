@@ -38,6 +38,8 @@ pub struct Settings {
     pub home: PathBuf,
     /// Providers that the project keeps in folders of its own.
     pub local_plugins: Vec<LocalPlugin>,
+    /// The folder of a language host that the project keeps for its runtime.
+    pub language_host: Option<PathBuf>,
     /// The stack's configuration, for dynamic providers and plugins that run from source.
     pub config: Config,
     pub events: Events,
@@ -70,6 +72,7 @@ impl Settings {
             runtime: Runtime::default(),
             home: home.into(),
             local_plugins: Vec::new(),
+            language_host: None,
             config: Config::default(),
             events,
             debug: false,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plumb_core::{Context, Result, bail, failure, text};
+use plumb_core::{Context, Map, Result, bail, failure, text};
 use tokio::process::Command;
 
 use super::{
@@ -25,18 +25,17 @@ const NODE_MANAGERS: [(&str, &str); 5] = [
 /// `sdks` are folders to add as dependencies first, if the project is in Python.
 pub(crate) async fn install(host: &Host, sdks: &[PathBuf]) -> Result<()> {
     match &*host.settings.runtime.name {
-        "nodejs" => node(host).await,
-        "python" => python(host, sdks).await,
+        "nodejs" => node(&host.folder, &host.settings.runtime.options).await,
+        "python" => python(&host.settings.root, &host.folder, &host.settings.runtime.options, sdks).await,
         "go" => run(tool("go", PURPOSE)?, &["mod", "tidy"], &host.folder).await,
         other => Err(failure!("plumb cannot install the dependencies of a `{other}` project")
             .with_hint("use the language's own tools, and then `plumb install --no-dependencies`")),
     }
 }
 
-async fn node(host: &Host) -> Result<()> {
-    let options = &host.settings.runtime.options;
-    let folder = holder_of(&host.folder, "package.json")
-        .ok_or_else(|| failure!("the project has no `package.json`"))?;
+pub(super) async fn node(folder: &Path, options: &Map) -> Result<()> {
+    let folder =
+        holder_of(folder, "package.json").ok_or_else(|| failure!("the project has no `package.json`"))?;
     let locked = |folder: &Path| {
         NODE_MANAGERS.iter().find(|(lock, _)| folder.join(lock).is_file()).map(|(_, name)| *name)
     };
@@ -45,14 +44,16 @@ async fn node(host: &Host) -> Result<()> {
         Some(name) if NODE_MANAGERS.iter().any(|(_, known)| *known == name) => name,
         Some(other) => bail!("the runtime option `packagemanager` is `{other}`, not npm, pnpm, yarn or bun"),
     };
-    let arguments: &[&str] =
-        if manager == "npm" { &["install", "--no-audit", "--no-fund"] } else { &["install"] };
-    run(tool(manager, PURPOSE)?, arguments, folder).await
+    let mut arguments =
+        if manager == "npm" { vec!["install", "--no-audit", "--no-fund"] } else { vec!["install"] };
+    if options.get("production") == Some(&true.into()) {
+        arguments.push(if manager == "npm" { "--omit=dev" } else { "--production" });
+    }
+    run(tool(manager, PURPOSE)?, &arguments, folder).await
 }
 
 /// SDKs are installed as editable, so that thousands of files are neither copied nor compiled.
-async fn python(host: &Host, sdks: &[PathBuf]) -> Result<()> {
-    let (folder, root, options) = (&host.folder, &host.settings.root, &host.settings.runtime.options);
+pub(super) async fn python(root: &Path, folder: &Path, options: &Map, sdks: &[PathBuf]) -> Result<()> {
     let sdks: Vec<String> =
         sdks.iter().map(|sdk| format!("./{}", sdk.to_string_lossy().replace('\\', "/"))).collect();
     let add: Vec<&str> = ["add", "--editable"].into_iter().chain(sdks.iter().map(String::as_str)).collect();

@@ -113,8 +113,12 @@ impl Connection {
 
     async fn start(host: &Host) -> Result<Self> {
         let runtime = &host.settings.runtime.name;
-        let found =
-            plugins::find_installed(&host.settings.home, "language", &PackageSpec::named(runtime.clone()));
+        let found = match &host.settings.language_host {
+            Some(folder) => Location::in_folder(folder, "language", runtime),
+            None => {
+                plugins::find_installed(&host.settings.home, "language", &PackageSpec::named(runtime.clone()))
+            }
+        };
         let Some(Location::Executable(path) | Location::OnPath(path)) = found else {
             return Err(failure!(
                 "the runtime `{runtime}` needs `pulumi-language-{runtime}`, which is not installed"

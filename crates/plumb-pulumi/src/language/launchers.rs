@@ -1,6 +1,9 @@
 //! The scripts that start programs. They are part of the binary, and are written to the cache to be run.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
 
 use parking_lot::Mutex;
 use plumb_core::{Context, Result};
@@ -21,6 +24,8 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "sdk-shortcuts.js",
     "typescript-cache.js"
 );
+
+const KEPT_UNUSED: Duration = Duration::from_hours(30 * 24);
 
 /// The path of a script, beside the others.
 pub(super) fn script(name: &str) -> Result<PathBuf> {
@@ -47,9 +52,23 @@ fn write_scripts() -> Result<PathBuf> {
 pub(super) fn cache(purpose: &str, key: &[u8]) -> Result<PathBuf> {
     let hash = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, key);
     let folder = plumb_plugin::cache_folder().join(purpose).join(hex::encode(&hash.as_ref()[..12]));
+    if !folder.exists() {
+        remove_unused(&plumb_plugin::cache_folder().join(purpose));
+    }
     let make = || fs_err::create_dir_all(&folder).and_then(|()| plumb_os::set_mode(&folder, 0o700));
     make().hint("set PLUMB_CACHE_DIR to a folder that you can write to")?;
+    let _ = std::fs::File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now()));
     Ok(folder)
+}
+
+/// Projects move and go, and nothing else would remove what was kept for them.
+fn remove_unused(parent: &Path) {
+    for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {
+        let used = entry.metadata().and_then(|folder| folder.modified());
+        if used.is_ok_and(|used| used.elapsed().is_ok_and(|idle| idle > KEPT_UNUSED)) {
+            let _ = std::fs::remove_dir_all(entry.path());
+        }
+    }
 }
 
 pub(super) fn cache_for(purpose: &str, folder: &Path) -> Result<PathBuf> {

@@ -60,7 +60,7 @@ impl Launched {
                 .with_hint("check `main` in the project file"));
         }
         let (language, known): (_, &[&str]) = match &*runtime.name {
-            _ if is_set("PLUMB_USE_LANGUAGE_HOST") => {
+            _ if host.settings.language_host.is_some() || is_set("PLUMB_USE_LANGUAGE_HOST") => {
                 return Ok(Self::new(host, Language::Hosted(LanguageHost::default())));
             }
             "python" => (Language::Python, &python::OPTIONS),

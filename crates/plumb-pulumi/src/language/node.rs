@@ -96,11 +96,4 @@ impl Node {
         })?;
         Ok(found.trim_end().into())
     }
-
-    /// Installs a plugin's dependencies.
-    pub async fn install(folder: &Path) -> Result<()> {
-        let mut npm = tool("npm", "for this plugin")?;
-        npm.args(["install", "--omit=dev", "--no-audit", "--no-fund"]);
-        Host::run_tool("`npm install`", npm, folder).await.map(drop)
-    }
 }

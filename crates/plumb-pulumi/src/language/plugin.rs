@@ -5,7 +5,7 @@ use std::{io::Read, path::Path};
 use plumb_core::{Context, Map, Result, Text, Value, bail, failure, text};
 use tokio::process::Command;
 
-use super::{Node, Python, go};
+use super::{Node, Python, dependencies, go};
 use crate::{
     Runtime,
     host::Host,
@@ -101,8 +101,8 @@ pub(crate) async fn policy_command(host: &Host, folder: &Path) -> Result<(Comman
 pub(crate) async fn install_plugin_dependencies(folder: &Path) -> Result<()> {
     let runtime = plugin_runtime(folder)?;
     match &*runtime.name {
-        "nodejs" => Node::install(folder).await,
-        "python" => Python::install(folder, &runtime.options).await,
+        "nodejs" => dependencies::node(folder, &runtime.options.with("production", true)).await,
+        "python" => dependencies::python(folder, folder, &runtime.options, &[]).await,
         _ => Ok(()),
     }
 }

@@ -125,31 +125,6 @@ impl Python {
             search_path.lines().filter(|line| !line.is_empty()).map(|line| folder.join(line)).collect();
         tokio::task::spawn_blocking(move || discovery::python_packages(&folders)).await?
     }
-
-    /// Makes a plugin's environment, and fills it.
-    pub(super) async fn install(folder: &Path, options: &Map) -> Result<()> {
-        let mut install = match Toolchain::of(folder, options)? {
-            Toolchain::Uv => return Self::find(folder, folder, options).await.map(drop),
-            Toolchain::Poetry => tool("poetry", "for this plugin")?,
-            Toolchain::Pip => {
-                let mut create = Command::new(system_interpreter()?);
-                create.args(["-m", "venv"]).args(text_option(options, "virtualenv")?);
-                Host::run_tool("python -m venv", create, folder).await?;
-                let mut pip = Self::find(folder, folder, options).await?.command()?;
-                pip.args(["-m", "pip"]);
-                pip
-            }
-        };
-        install.arg("install");
-        if matches!(Toolchain::of(folder, options)?, Toolchain::Pip) {
-            install.args(if folder.join("requirements.txt").exists() {
-                &["-r", "requirements.txt"][..]
-            } else {
-                &["."]
-            });
-        }
-        Host::run_tool("installing the plugin's dependencies", install, folder).await.map(drop)
-    }
 }
 
 /// The nearest folder, from this one upward, that holds the file.

@@ -51,7 +51,7 @@ impl Location {
         }
     }
 
-    fn in_folder(folder: &Path, kind: &str, name: &str) -> Option<Self> {
+    pub fn in_folder(folder: &Path, kind: &str, name: &str) -> Option<Self> {
         let executable = which::which_in(executable_name(kind, name), Some(folder), folder).ok();
         executable
             .map(Self::Executable)

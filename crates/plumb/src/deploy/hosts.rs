@@ -68,6 +68,9 @@ pub fn pulumi_settings(app: &App, project: &Project, events: Events) -> plumb_pu
         project: project.name.clone(),
         main: project.main.clone(),
         runtime: Runtime { name: project.runtime.clone(), options: project.runtime_options.clone() },
+        language_host: (project.plugins.iter())
+            .find(|plugin| plugin.kind == "language" && plugin.name == *project.runtime)
+            .map(|plugin| plugin.path.clone()),
         local_plugins: listed.chain(packaged.flatten()).collect(),
         ..plumb_pulumi::Settings::new(&project.root, &app.home.folder, events)
     }

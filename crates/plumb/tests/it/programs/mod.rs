@@ -1,5 +1,6 @@
 //! Programs, providers and policy packs written with Pulumi's published SDKs.
 
+mod installs;
 mod node;
 mod plugins;
 mod policies;

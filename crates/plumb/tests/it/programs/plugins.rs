@@ -129,3 +129,28 @@ export class Pair extends pulumi.ComponentResource {
     ]);
     builds_a_component(&sandbox);
 }
+
+#[test]
+fn a_go_provider_creates_updates_refreshes_imports_and_destroys() {
+    let Some(go) = plumb_testkit::require("go") else { return };
+    let program = "pulumi.CustomResource('files:index:File', 'a', {'path': 'a.txt', 'content': pulumi.Config().require('text')})";
+    let Some(sandbox) = python(program) else { return };
+    sandbox.write(&[
+        ("Pulumi.yaml", &format!("{PYTHON_PROJECT}plugins: {{providers: [{{name: files, path: files}}]}}\n")),
+        ("files/PulumiPlugin.yaml", "runtime: go"),
+        ("files/go.mod", include_str!("../../../../../examples/go/go.mod")),
+        ("files/main.go", include_str!("files_provider.go")),
+        ("b.txt", "found"),
+    ]);
+    plumb_testkit::run(sandbox.program(go).args(["mod", "tidy"]).current_dir(sandbox.path("files"))).unwrap();
+    sandbox.ok("up --yes --config text=one");
+    sandbox.ok("up --yes -f --config text=two");
+    assert_eq!(sandbox.read("a.txt"), "two");
+    sandbox.write(&[("a.txt", "drifted")]);
+    sandbox.ok("refresh --yes -f");
+    assert!(sandbox.ok("stack export").contains("drifted"));
+    sandbox.ok("import files:index:File b b.txt --yes --protect=false");
+    assert!(sandbox.ok("stack export").contains("found"));
+    sandbox.ok("destroy --yes -f");
+    assert!(!sandbox.path("a.txt").exists() && !sandbox.path("b.txt").exists());
+}

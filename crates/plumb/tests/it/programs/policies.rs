@@ -15,10 +15,10 @@ def few(args, report):
     report(f"the stack has {sum(one.resource_type == 'kit:index:Part' for one in args.resources)} parts")
 
 PolicyPack("house", [
-    ResourceValidationPolicy("small", "", small, EnforcementLevel.MANDATORY,
+    ResourceValidationPolicy("small", "Small", small, EnforcementLevel.MANDATORY,
                              PolicyConfigSchema({"most": {"type": "number", "default": 5}})),
-    ResourceValidationPolicy("labelled", "", remediate=labelled, enforcement_level=EnforcementLevel.REMEDIATE),
-    StackValidationPolicy("few", "", few, EnforcementLevel.ADVISORY),
+    ResourceValidationPolicy("labelled", "Labelled", remediate=labelled, enforcement_level=EnforcementLevel.REMEDIATE),
+    StackValidationPolicy("few", "Few", few, EnforcementLevel.ADVISORY),
 ])
 "#;
 

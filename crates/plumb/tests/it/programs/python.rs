@@ -95,12 +95,25 @@ pulumi.export("b", Part("b", Options(transforms=[shout]), value=a.value).value)
     assert_eq!(sandbox.ok("stack output b"), "CHANGED\n");
     let state = sandbox.json("stack export");
     let b = state["deployment"]["resources"].as_array().unwrap().last().unwrap();
-    assert_eq!(b["propertyDependencies"]["value"], json!(["urn:pulumi:dev::demo::kit:index:Part::a"]));
+    assert_eq!(b["dependencies"], json!(["urn:pulumi:dev::demo::kit:index:Part::a"]));
 }
+
+/// The gRPC that it pins has no build for a current Python.
+const OLDEST_SDK: [&str; 9] = [
+    "--no-deps",
+    "pulumi==3.0.0",
+    "protobuf==4.21.12",
+    "grpcio",
+    "typing_extensions",
+    "dill",
+    "six",
+    "semver==2.13.0",
+    "pyyaml",
+];
 
 #[test]
 fn the_first_sdk_of_version_3_still_deploys() {
-    let Some(old) = plumb_testkit::python_environment(&["pulumi==3.0.0", "protobuf==3.20.3"]) else { return };
+    let Some(old) = plumb_testkit::python_environment(&OLDEST_SDK) else { return };
     let Some(sandbox) = python(
         "pulumi.export('b', Part('b', value=Part('a', value=pulumi.Output.secret('hush')).value).value)",
     ) else {
