@@ -17,6 +17,11 @@ pub trait Hooks: Send + Sync {
         false
     }
 
+    /// The address that the program has moved an entry to, though it declares nothing there.
+    fn moved_to(&self, _old: &Resource) -> Option<Text> {
+        None
+    }
+
     /// Runs before the provider is called. A failure stops the operation.
     async fn before(&self, _moment: Moment<'_>) -> Result<()> {
         Ok(())

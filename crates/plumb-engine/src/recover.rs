@@ -47,6 +47,12 @@ impl Engine {
                 _ => ledger.commit(vec![Change::End { id }]),
             }
         }
+        // Nothing refers to an addressed entry by its URN, so once its object is gone, its successor is simply new.
+        for (slot, entry) in self.prior.resources.iter().enumerate() {
+            if entry.pending_replacement && entry.placement.is_some() {
+                ledger.commit(vec![Change::Remove { slot }]);
+            }
+        }
         Ok(())
     }
 

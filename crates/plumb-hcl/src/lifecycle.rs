@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use plumb_core::{
-    Hooks, Moment, Problem, Removal, Resource, Result, Role, RunKind, Verb, Verdict, async_trait,
+    Hooks, Moment, Problem, Removal, Resource, Result, Role, RunKind, Text, Verb, Verdict, async_trait,
     enclosing_addresses,
 };
 use plumb_cty::{SchemaKind, Value};
@@ -104,6 +104,11 @@ impl Hooks for Lifecycle {
             node.is_some_and(|node| !self.facts.selection.has_instance(node, &address))
         };
         self.facts.kind == RunKind::Update && self.whereabouts(old).is_some_and(is_passed_over)
+    }
+
+    fn moved_to(&self, old: &Resource) -> Option<Text> {
+        let address = self.whereabouts(old)?.0.to_string();
+        (old.address() != Some(&address)).then(|| address.into())
     }
 
     async fn before(&self, moment: Moment<'_>) -> Result<()> {

@@ -5,8 +5,8 @@ use std::{
 };
 
 use plumb_core::{
-    Config, Conventions, Failure, Map, Monitor, Problem, Program, Result, Run, RunKind, Severity, Snapshot,
-    Text, Value, async_trait, failure,
+    Config, Conventions, Failure, Map, Monitor, Program, Result, Run, RunKind, Snapshot, Text, Value,
+    async_trait, failure,
 };
 use plumb_cty::{SchemaSource, json::type_to_core, to_core_plain};
 use plumb_hcl_lang::Environment;
@@ -99,8 +99,7 @@ impl Hcl {
             Blueprint::draw(root, around, (layout, prior), &self.options.schemas, &mut problems).await
         };
         let drawn = drawn.await;
-        let is_faulty = problems.iter().any(|problem: &Problem| problem.severity == Severity::Error);
-        self.memory.report(monitor.events(), problems);
+        let is_faulty = self.memory.report_first(monitor.events(), problems);
         Ok((Arc::new(drawn?), is_faulty))
     }
 }

@@ -87,7 +87,8 @@ impl Engine {
         }
         self.note_deletion(&job.disposal);
         let operation = Operation::Delete { old: &old, timeout: old.settings().timeouts.delete };
-        let call = Call { provider: &*provider, operation, step: step_of(&job.disposal, &old), seed: None };
+        let call =
+            Call { provider: &*provider, operation, step: self.shown_step(&job.disposal, &old), seed: None };
         self.operate(call, |ledger, effect| match effect {
             Effect::Exists(left) => vec![Change::Put { slot, resource: left.clone() }],
             Effect::Deleted => {
@@ -131,11 +132,26 @@ impl Engine {
             let changes = removal(&mut ledger, disposal);
             ledger.commit(changes);
         }
-        self.pass(step_of(disposal, old));
+        self.pass(self.shown_step(disposal, old));
         for hooks in &hooks {
             hooks.after(moment).await?;
         }
         Ok(())
+    }
+
+    /// The step, under the address that users now know the entry by. An addressed object that an earlier run
+    /// deposed is a deletion in its own right, not half of one of this run's replacements.
+    fn shown_step(&self, disposal: &Disposal, old: &Arc<Resource>) -> Step {
+        let mut shown = old.clone();
+        if let Some(address) = self.hooks().iter().find_map(|hooks| hooks.moved_to(old))
+            && let Some(placement) = &mut Arc::make_mut(&mut shown).placement
+        {
+            Arc::make_mut(placement).address = address;
+        }
+        let step = step_of(disposal, &shown);
+        let was_deposed =
+            self.prior.resources.get(disposal.slot).is_some_and(|stored| stored.deposed_key.is_some());
+        if was_deposed && step.op == Op::DeleteReplaced { Step { op: Op::Delete, ..step } } else { step }
     }
 
     fn note_deletion(&self, disposal: &Disposal) {

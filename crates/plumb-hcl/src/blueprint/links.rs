@@ -1,12 +1,13 @@
 //! Finds the edges of the graph, and every reference that leads nowhere.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use plumb_core::{Place, Problem};
 use plumb_hcl_lang::{Body, Expr, Traversal, TraversalStep};
 use plumb_tfstate::token::Mode;
 
 use super::{
+    Blueprint, Outline,
     graph::{Graph, NodeId},
     tree::{ROOT, Tree, UnitId},
 };
@@ -30,6 +31,7 @@ struct Setting<'a> {
 pub(super) struct Linker<'a> {
     tree: &'a Tree,
     graph: &'a Graph,
+    resources: &'a HashMap<NodeId, Outline>,
     /// The `check` block that the node is, whose data sources nothing else may use.
     check: Option<&'a str>,
     pub needs: Vec<NodeId>,
@@ -41,8 +43,12 @@ pub(super) struct Linker<'a> {
 }
 
 impl<'a> Linker<'a> {
-    pub fn new(tree: &'a Tree, graph: &'a Graph, problems: &'a mut Vec<Problem>) -> Self {
+    pub fn new(
+        Blueprint { tree, graph, resources, .. }: &'a Blueprint,
+        problems: &'a mut Vec<Problem>,
+    ) -> Self {
         Self {
+            resources,
             tree,
             graph,
             check: None,
@@ -206,7 +212,8 @@ impl<'a> Linker<'a> {
         let unit = &self.tree.0[setting.unit];
         let refuse = |message: &str| Err(Problem::error(message));
         let own = setting.own.map(|index| unit.module.item(index));
-        let index = match (referent(&unit.module, reference)?.0, setting.repetition) {
+        let (named, used) = referent(&unit.module, reference)?;
+        let index = match (named, setting.repetition) {
             (Referent::Item(index), _) => index,
             (Referent::CountIndex, Repetition::Count(_))
             | (Referent::EachKey | Referent::EachValue, Repetition::ForEach(_)) => return Ok(None),
@@ -221,6 +228,14 @@ impl<'a> Linker<'a> {
             }
             _ => return Ok(None),
         };
+        if let (Item::Resource(resource), Some(outline)) =
+            (unit.module.item(index), self.resources.get(&self.graph.node(setting.unit, index)))
+        {
+            self.problems.extend(
+                check_attribute(resource, outline, &reference.steps[used..])
+                    .map(|problem| problem.at(reference.place.clone())),
+            );
+        }
         match unit.module.item(index) {
             Item::Resource(own) if setting.own == Some(index) && own.repetition.is_keyed() => {
                 Err(Problem::error("a block cannot refer to its own instances").with_hint("use `self`"))
@@ -260,5 +275,23 @@ impl<'a> Linker<'a> {
             // Under `try`, a missing output is not an error, so it is left to evaluation.
             _ => Ok(self.graph.end_of(child)),
         }
+    }
+}
+
+/// A resource's attributes are known from its schema, so a wrong one is a fault even where it is never evaluated.
+fn check_attribute(resource: &ResourceBlock, outline: &Outline, steps: &[TraversalStep]) -> Option<Problem> {
+    match (&resource.repetition, steps) {
+        (repetition, [TraversalStep::Attribute(name), ..]) if repetition.is_keyed() => {
+            let own = resource.local_address();
+            let problem =
+                Problem::error(format!("`{own}` has many instances, so one must be chosen before `{name}`"));
+            Some(problem.with_hint(format!("give an index or a key, as in `{own}[KEY].{name}`")))
+        }
+        (Repetition::Single | Repetition::Enabled(_), [TraversalStep::Attribute(name), ..])
+        | (
+            Repetition::Count(_) | Repetition::ForEach(_),
+            [TraversalStep::Index(_), TraversalStep::Attribute(name), ..],
+        ) => super::missing_attribute(resource, &outline.schema, name),
+        _ => None,
     }
 }

@@ -14,7 +14,7 @@ use std::{
 };
 
 use itertools::Itertools;
-use plumb_core::{Place, Problem, Resource, Result, Role, Segment, Snapshot, Text, Urn};
+use plumb_core::{Place, Problem, Resource, Result, Role, Snapshot, Text, Urn};
 use plumb_cty::{Schema, SchemaKind, SchemaSource};
 use plumb_hcl_lang::check_body;
 use plumb_tfstate::{Address, InstanceKey, Layout, Target, object, token::Mode};
@@ -192,7 +192,7 @@ impl Blueprint {
     fn place_stored(&mut self, prior: &Snapshot, problems: &mut Vec<Problem>) {
         let destinations = self.moves.destinations(&self.tree, prior, problems);
         let mut configs = HashMap::new();
-        for entry in &prior.resources {
+        for entry in prior.resources.iter().filter(|entry| !entry.pending_replacement) {
             let Some(address) = destinations.get(&entry.urn).cloned() else { continue };
             let used = entry.provider.as_ref().filter(|_| entry.role() == Role::Managed);
             let provider = used.and_then(|used| {
@@ -289,7 +289,7 @@ impl Blueprint {
         let mut mentions = Vec::new();
         for node in self.graph.nodes() {
             let (unit, index) = self.graph.locate(node);
-            let mut linker = Linker::new(&self.tree, &self.graph, problems);
+            let mut linker = Linker::new(self, problems);
             linker.link(unit, index);
             let Linker { mut needs, explicit, named, .. } = linker;
             needs.extend(
@@ -336,14 +336,19 @@ impl Blueprint {
 }
 
 fn check_ignored(resource: &ResourceBlock, schema: &Schema) -> Vec<Problem> {
-    let names = || schema.block.attributes.keys().chain(schema.block.blocks.keys()).map(|name| &**name);
-    let stray =
-        resource.lifecycle.ignore_changes.iter().filter_map(|(path, place)| match path.0.first()? {
-            Segment::Key(name) if !names().contains(&&**name) => {
-                let problem = Problem::error(format!("`{}` has no attribute `{name}`", resource.ty));
-                Some(suggest(problem.at(place.clone()), name, names()))
-            }
-            _ => None,
-        });
-    stray.collect()
+    let ignored = resource.lifecycle.ignore_changes.iter();
+    ignored
+        .filter_map(|(path, place)| {
+            Some(missing_attribute(resource, schema, path.root()?)?.at(place.clone()))
+        })
+        .collect()
+}
+
+/// The problem, with no place, if the resource has no such attribute.
+fn missing_attribute(resource: &ResourceBlock, schema: &Schema, name: &str) -> Option<Problem> {
+    let plumb_cty::Block { attributes, blocks, .. } = &schema.block;
+    (!attributes.contains_key(name) && !blocks.contains_key(name)).then(|| {
+        let problem = Problem::error(format!("`{}` has no attribute `{name}`", resource.ty));
+        suggest(problem, name, attributes.keys().chain(blocks.keys()).map(|name| &**name))
+    })
 }

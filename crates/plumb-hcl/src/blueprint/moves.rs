@@ -59,7 +59,11 @@ impl Moves {
         prior: &Snapshot,
         problems: &mut Vec<Problem>,
     ) -> HashMap<Urn, Address> {
-        let stored = prior.resources.iter().filter_map(|entry| Some((entry, address_of(entry)?)));
+        let stored = prior
+            .resources
+            .iter()
+            .filter(|entry| !entry.pending_replacement)
+            .filter_map(|entry| Some((entry, address_of(entry)?)));
         let all: Vec<_> =
             stored.map(|(entry, old)| (entry, self.destination(tree, old.clone()), old)).collect();
         let staying = all.iter().filter(|(_, new, old)| new == old);

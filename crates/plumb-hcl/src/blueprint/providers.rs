@@ -115,7 +115,7 @@ impl Providers {
         let source = self.source_in(tree, unit, &block.name.local, place)?;
         self.require(&source, &block.version, Some(place));
         let is_passed = passed(tree, unit, &source, &block.name.alias).is_some();
-        if unit != ROOT && block.is_empty() && (is_passed || block.name.alias.is_none()) {
+        if is_passed && block.is_empty() {
             return Ok(());
         }
         if is_passed {
@@ -123,7 +123,11 @@ impl Providers {
             return Err(Problem::error(message).at(place.clone()));
         }
         let mut calls = std::iter::successors(tree.call_of(unit), |(caller, _)| tree.call_of(*caller));
-        if calls.any(|(_, call)| call.repetition.expr().is_some() || !call.depends_on.is_empty()) {
+        // An empty block is the same in every instance of its module, and is needed even if there are none.
+        let index = (!block.is_empty()).then_some(index);
+        if index.is_some()
+            && calls.any(|(_, call)| call.repetition.expr().is_some() || !call.depends_on.is_empty())
+        {
             return Err(Problem::error("a module that configures a provider cannot be called with `count`, `for_each`, `enabled` or `depends_on`")
                 .at(place.clone())
                 .with_hint("move the block to the root module, and pass it in `providers`"));
@@ -133,7 +137,7 @@ impl Providers {
             return Err(Problem::error(format!("`{source}` is already configured under another local name"))
                 .at(place.clone()));
         }
-        self.add_config(tree, key, Some(index));
+        self.add_config(tree, key, index);
         Ok(())
     }
 

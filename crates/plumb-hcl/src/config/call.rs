@@ -46,7 +46,7 @@ pub(crate) struct ProviderUse {
 }
 
 impl ProviderBlock {
-    /// In a called module, an empty block only says that the caller may pass a configuration.
+    /// In a called module, an empty block gives way to a configuration that the caller passes.
     pub fn is_empty(&self) -> bool {
         self.body.attributes.is_empty() && self.body.blocks.is_empty() && self.repetition.expr().is_none()
     }

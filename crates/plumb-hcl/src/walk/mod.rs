@@ -20,13 +20,13 @@ mod scope;
 use std::{
     collections::{HashMap, HashSet},
     ops::Range,
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use futures::future::join_all;
 use parking_lot::Mutex;
 use plumb_core::{
-    Events, Failure, Lease, Map, Monitor, Object, Problem, ProviderRef, Result, RunKind, Text, Urn,
+    Events, Failure, Lease, Map, Monitor, Object, Problem, ProviderRef, Result, RunKind, Severity, Text, Urn,
 };
 use plumb_cty::Value;
 use plumb_tfstate::InstanceKey;
@@ -49,21 +49,39 @@ pub(crate) struct Memory {
     /// Each data source that was read, with its inputs, so that the update acts on what was shown.
     reads: Mutex<HashMap<Urn, (Map, Object)>>,
     reported: Mutex<HashSet<Told>>,
+    /// Where the blueprint found errors. Evaluation would only say them again in other words.
+    faulty: OnceLock<HashSet<Spot>>,
 }
 
 /// A message, and the file and bytes that it is about.
-type Told = (String, Option<(Text, Range<usize>)>);
+type Told = (String, Option<Spot>);
+type Spot = (Text, Range<usize>);
 
 impl Memory {
+    /// Reports what was found before evaluation, and says whether any of it is an error.
+    pub fn report_first(&self, events: &Events, problems: Vec<Problem>) -> bool {
+        let errors = || problems.iter().filter(|problem| problem.severity == Severity::Error);
+        let (spots, is_faulty) = (errors().filter_map(spot).collect(), errors().next().is_some());
+        self.report(events, problems);
+        self.faulty.get_or_init(|| spots);
+        is_faulty
+    }
+
     /// Reports each problem once, however many instances have it.
     pub fn report(&self, events: &Events, problems: impl IntoIterator<Item = Problem>) {
         for problem in problems {
-            let place = problem.place.as_ref().map(|place| (place.source.name.clone(), place.range.clone()));
-            if self.reported.lock().insert((problem.message.clone(), place)) {
+            let spot = spot(&problem);
+            let is_known =
+                self.faulty.get().zip(spot.as_ref()).is_some_and(|(faulty, spot)| faulty.contains(spot));
+            if !is_known && self.reported.lock().insert((problem.message.clone(), spot)) {
                 events.report(problem);
             }
         }
     }
+}
+
+fn spot(problem: &Problem) -> Option<Spot> {
+    problem.place.as_ref().map(|place| (place.source.name.clone(), place.range.clone()))
 }
 
 type Registration = Arc<OnceCell<Result<ProviderRef>>>;

@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use plumb_core::{
-    Failure, Goal, Kind, Map, Object, Problem, Provider, Result, RunKind, Status, failure, package_of,
-};
+use plumb_core::{Failure, Goal, Kind, Map, Object, Provider, Result, RunKind, Status, failure, package_of};
 use plumb_cty::{Marks, Value};
 
 use super::{Walk, resource::Instance};
-use crate::problem_at;
 
 impl Walk {
     pub(super) async fn read(&self, instance: &Instance<'_>) -> Result<Value> {
@@ -19,29 +16,25 @@ impl Walk {
             return Ok(instance.unknown());
         }
         let mut goal = self.goal(instance).await?;
-        let object = match deferred {
-            true => {
-                Object { outputs: instance.inputs(&not_read_yet(instance, &config)), ..Object::default() }
-            }
+        let is_in_check = instance.resource.check.is_some();
+        let found = match deferred {
+            true => None,
             false => match self.query(instance, &goal, instance.inputs(&config)).await {
-                Ok(object) => object,
-                // A check only warns, whatever goes wrong in it.
-                Err(failure) if instance.resource.check.is_some() && !failure.is_reported() => {
-                    let problem = problem_at(
-                        failure.within(format_args!("`{}`", instance.address)),
-                        &instance.resource.body.place,
-                    );
-                    facts.memory.report(
-                        &facts.events,
-                        [Problem { severity: plumb_core::Severity::Warning, ..problem }],
-                    );
-                    return Ok(instance.unknown());
+                Err(failure) if is_in_check && !failure.is_reported() => {
+                    instance.warn(failure);
+                    None
                 }
-                Err(failure) => return Err(instance.fail(failure)),
+                read => Some(read.map_err(|failure| instance.fail(failure))?),
             },
         };
+        if found.is_none() && !facts.is_planning() {
+            return Ok(instance.unknown());
+        }
+        let unread =
+            || Object { outputs: instance.inputs(&not_read_yet(instance, &config)), ..Object::default() };
+        let object = found.unwrap_or_else(unread);
         let value = instance.value_of(&object.outputs)?;
-        goal.kind = Kind::Data { object, deferred };
+        goal.kind = Kind::Data { object, deferred: deferred || (is_in_check && facts.is_planning()) };
         match self.monitor.register(goal).await?.status {
             Status::Failed => Err(Failure::reported()),
             _ => Ok(value),

@@ -5,7 +5,9 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
-use plumb_core::{Action, Alias, Failure, Goal, Map, Placement, Result, Role, RunKind, Urn};
+use plumb_core::{
+    Action, Alias, Failure, Goal, Map, Placement, Problem, Result, Role, RunKind, Severity, Urn,
+};
 use plumb_cty::{Marks, Schema, Step, Value, from_core_map};
 use plumb_tfstate::{Address, object, token::Mode};
 
@@ -49,13 +51,21 @@ impl Instance<'_> {
 
     /// Reports a failure at the instance's block.
     pub fn fail(&self, failure: Failure) -> Failure {
-        if failure.is_reported() {
-            return failure;
-        }
+        if failure.is_reported() { failure } else { self.at.facts.reject([self.problem(failure)]) }
+    }
+
+    pub fn warn(&self, failure: Failure) {
+        let facts = self.at.facts;
+        facts
+            .memory
+            .report(&facts.events, [Problem { severity: Severity::Warning, ..self.problem(failure) }]);
+    }
+
+    fn problem(&self, failure: Failure) -> Problem {
         let body = &self.resource.body;
         let argument = failure.path.as_ref().and_then(|path| body.attribute(path.root()?));
         let place = argument.map_or(&body.place, |argument| &argument.place);
-        self.at.facts.reject([problem_at(failure.within(format_args!("`{}`", self.address)), place)])
+        problem_at(failure.within(format_args!("`{}`", self.address)), place)
     }
 
     pub fn value_of(&self, outputs: &Map) -> Result<Value> {

@@ -5,13 +5,14 @@ mod bridged_providers;
 mod config;
 mod harness;
 mod invocation;
-mod packages;
-mod programs;
 #[cfg(unix)]
 mod live_tree;
+mod packages;
+mod programs;
 mod reports;
 mod stacks;
 mod state_edits;
 mod states;
 mod team;
 mod templates;
+mod terraform;

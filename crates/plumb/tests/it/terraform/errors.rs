@@ -1,0 +1,56 @@
+use super::{assert_mentions, refusal, stack};
+
+#[test]
+fn one_run_reports_every_error_and_changes_nothing() {
+    let main = r#"variable "needed" {}
+resource "local_file" "sound" {
+  filename = "made"
+  content  = "sound"
+}
+resource "random_pet" "none" {
+  count  = 0
+  lenght = 2
+}
+output "untaken" { value = true ? 1 : var.nowhere }
+output "mistyped" { value = local_file.sound.colour }
+locals { sum = 1 + "one" }
+resource "terraform_data" "hen" { input = local.egg }
+locals { egg = terraform_data.hen.id }
+resource "null_resource" "remote" {
+  provisioner "remote-exec" {}
+}
+"#;
+    let Some(sandbox) = stack(&[("main.tf", main)]) else { return };
+    let text = refusal(&sandbox, "up --yes");
+    assert_mentions(&text, &["`needed` has no value", "did you mean `length`", "main.tf:8", "lenght = 2"]);
+    assert_mentions(&text, &["`var.nowhere` is not declared", "colour", "main.tf:12", "`remote-exec`"]);
+    assert_mentions(&text, &["terraform_data.hen -> local.egg -> terraform_data.hen"]);
+    assert!(!sandbox.path("made").exists());
+}
+
+#[test]
+fn an_unknown_count_gives_the_command_that_gets_past_it() {
+    let main = r#"
+resource "random_integer" "size" {
+  min = 2
+  max = 2
+}
+locals { size = random_integer.size.result }
+resource "terraform_data" "many" { count = local.size }
+output "made" { value = length(terraform_data.many) }
+"#;
+    let Some(sandbox) = stack(&[("main.tf", main)]) else { return };
+    assert_mentions(
+        &refusal(&sandbox, "preview"),
+        &["`local.size`", "plumb up --target random_integer.size"],
+    );
+    sandbox.ok("up --yes --target random_integer.size");
+    sandbox.ok("up --yes");
+    assert_eq!(sandbox.ok("stack output made").trim(), "2");
+}
+
+#[test]
+fn a_module_that_calls_itself_is_refused() {
+    let Some(sandbox) = stack(&[("main.tf", r#"module "again" { source = "./" }"#)]) else { return };
+    assert_mentions(&refusal(&sandbox, "preview"), &["cannot call itself", "main.tf:1"]);
+}
