@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
     Config, Failure, Map, Op, PackName, Remediation, RunKind, Step, Text, Urn, Value, Violation,
-    redact::Redactor,
+    redact::Redactor, stray::Strays,
 };
 
 /// Something that happened in a run. Every view is a function of these.
@@ -113,19 +113,26 @@ impl<F: Fn(Event) + Send + Sync> Sink for F {
     }
 }
 
-/// Where every part of a command sends its events. It masks, in free text, each secret it has been shown.
+/// Where every part of a command sends its events. It masks, in free text, each secret it has been shown,
+/// and marks as secret each property that holds a secret setting.
 #[derive(Clone)]
 pub struct Events(Arc<Shared>);
 
 struct Shared {
     sink: Arc<dyn Sink>,
     redactor: Redactor,
+    strays: Strays,
     errors: std::sync::atomic::AtomicUsize,
 }
 
 impl Events {
     pub fn new(sink: Arc<dyn Sink>) -> Self {
-        Self(Arc::new(Shared { sink, redactor: Redactor::default(), errors: 0.into() }))
+        Self(Arc::new(Shared {
+            sink,
+            redactor: Redactor::default(),
+            strays: Strays::default(),
+            errors: 0.into(),
+        }))
     }
 
     /// Events that nobody sees.
@@ -134,7 +141,19 @@ impl Events {
     }
 
     pub fn emit(&self, mut event: Event) {
+        let strays = &self.0.strays;
+        if let Event::StepStarted(step) = &event {
+            strays.warnings(step).into_iter().for_each(|warning| self.report(warning));
+        }
         match &mut event {
+            Event::Prelude(prelude) => strays.learn_settings(&prelude.config),
+            Event::StepStarted(step) | Event::StepDone(step) | Event::StepFailed(step) => {
+                *step = strays.concealed(step);
+            }
+            Event::Remediation(remediation) => {
+                remediation.before = strays.marked(&remediation.before);
+                remediation.after = strays.marked(&remediation.after);
+            }
             Event::Diagnostic(diagnostic) => {
                 diagnostic.message = self.mask(&diagnostic.message);
                 diagnostic.hint = diagnostic.hint.as_deref().map(|hint| self.mask(hint));
@@ -143,7 +162,7 @@ impl Events {
                 }
             }
             Event::Violation(violation) => violation.message = self.mask(&violation.message),
-            _ => {}
+            Event::Summary(_) => {}
         }
         self.0.sink.event(event);
     }
@@ -160,6 +179,7 @@ impl Events {
     /// Learns the secret and ephemeral parts of a value.
     pub fn learn(&self, value: &Value) {
         self.0.redactor.learn(value);
+        self.0.strays.learn_ephemeral(value);
     }
 
     pub fn learn_all(&self, values: &Map) {

@@ -22,6 +22,7 @@ mod redact;
 mod selection;
 mod state;
 mod step;
+mod stray;
 pub mod text;
 mod urn;
 mod value;

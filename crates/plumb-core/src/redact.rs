@@ -50,6 +50,14 @@ impl Redactor {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.lock().all.is_empty()
+    }
+
+    pub(crate) fn occurs_in(&self, text: &str) -> bool {
+        !self.0.lock().find(text).is_empty()
+    }
+
     pub(crate) fn mask(&self, text: &str) -> String {
         let mut found = self.0.lock().find(text);
         found.sort_by_key(|range| range.start);

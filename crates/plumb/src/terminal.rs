@@ -135,9 +135,13 @@ impl dialoguer::theme::Theme for VisibleCursor {
 /// Prints a line of data. A pipe gets its exact bytes; a terminal is not steered by them.
 pub fn print(data: impl Display) -> Result<()> {
     let line = format!("{data}\n");
+    if io::stdout().is_terminal() { print_rendered(&text::printable(&line)) } else { print_rendered(&line) }
+}
+
+/// Prints text as it is. It must hold no control characters but its own colours, as a report does.
+pub fn print_rendered(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    let line = if stdout.is_terminal() { text::printable(&line) } else { line.as_str().into() };
-    match stdout.write_all(line.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         // The reader has all that it wants, as `head` does.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),

@@ -1,7 +1,7 @@
 //! Lining up lists and sets, so that one insertion is one line.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap, HashSet},
     hash::Hash,
     time::{Duration, Instant},
 };
@@ -26,15 +26,34 @@ type Member<'a> = (usize, &'a Value);
 impl Differ {
     pub(super) fn compare_lists(&mut self, path: &PropertyPath, old: &[Value], new: &[Value]) {
         let [before, after] = [old, new].map(|items| items.iter().map(fingerprint).collect_vec());
+        let hunks = align(&before, &after);
+        let moves = moves(&hunks, &before, &after, new);
+        if self.order_is_ignored(path, &moves) {
+            return self.compare_sets(path, old, new);
+        }
         if before != after && before.iter().sorted().eq(after.iter().sorted()) {
             self.remark(path, "only the order differs");
         }
-        for hunk in align(&before, &after) {
-            let gone = hunk.old_range().map(|index| (index, &old[index])).collect_vec();
-            let come = hunk.new_range().map(|index| (index, &new[index])).collect_vec();
+        let left: HashSet<usize> = moves.values().copied().collect();
+        for hunk in hunks {
+            let gone = hunk.old_range().filter(|index| !left.contains(index));
+            let gone = gone.map(|index| (index, &old[index])).collect_vec();
+            let come = hunk.new_range().filter(|index| !moves.contains_key(index));
+            let come = come.map(|index| (index, &new[index])).collect_vec();
             let in_place = hunk.tag() == DiffTag::Equal || gone.len() == come.len();
             self.compare_members(path, gone, come, in_place);
+            for (to, from) in moves.range(hunk.new_range()) {
+                self.moved(&path.child(Segment::Index(*to)), *from, &new[*to].marked_like(&old[*from]));
+            }
         }
+    }
+
+    /// A provider that names a list's changed members, and none of those that moved, takes it for a set.
+    fn order_is_ignored(&self, path: &PropertyPath, moves: &BTreeMap<usize, usize>) -> bool {
+        self.depth == 0
+            && self.reported.contains(path)
+            && moves.iter().any(|(to, from)| to != from)
+            && !moves.keys().any(|to| self.reported.contains(&path.child(Segment::Index(*to))))
     }
 
     pub(super) fn compare_sets(&mut self, path: &PropertyPath, old: &[Value], new: &[Value]) {
@@ -73,6 +92,14 @@ impl Differ {
             }
         }
     }
+}
+
+/// For each member that only changes its place, by its new index, its old one.
+fn moves(hunks: &[DiffOp], before: &[u64], after: &[u64], new: &[Value]) -> BTreeMap<usize, usize> {
+    let changed = || hunks.iter().filter(|hunk| hunk.tag() != DiffTag::Equal);
+    let mut gone = changed().flat_map(DiffOp::old_range).rev().into_group_map_by(|index| before[*index]);
+    let come = changed().flat_map(DiffOp::new_range).filter(|index| !new[*index].contains_unknown());
+    come.filter_map(|index| Some((index, gone.get_mut(&after[index])?.pop()?))).collect()
 }
 
 /// The members of `these` that `those` lacks.

@@ -3,16 +3,23 @@
 mod embedded;
 mod lists;
 mod resource;
+mod sets;
 mod strings;
 mod values;
 mod yaml;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    collections::HashSet,
+    hash::{DefaultHasher, Hash, Hasher},
+};
 
 use plumb_core::{Asset, AssetSource, Map, PropertyPath, Segment, Value};
 use serde::Serialize;
 
-pub(crate) use self::resource::{drift_rows, step_rows};
+pub(crate) use self::{
+    resource::{drift_rows, step_rows},
+    sets::Sets,
+};
 use crate::{Detail, Line, Tone, secrets::with_echoes_marked};
 
 /// One line of a diff.
@@ -59,9 +66,15 @@ impl Row {
 /// The differences between two sets of properties.
 pub fn between(old: &Map, new: &Map, detail: Detail) -> Vec<Row> {
     let mut differ = Differ::new(detail);
-    let [old, new] = with_echoes_marked([old, new]);
+    let [old, new] = comparable([old, new]);
     differ.compare_maps(&PropertyPath::default(), &old, &new);
     differ.rows
+}
+
+/// The sides of a comparison, each knowing what the others know of secrets and sets.
+fn comparable<const N: usize>(sides: [&Map; N]) -> [Map; N] {
+    let sets = Sets::among(sides);
+    with_echoes_marked(sides).map(|side| sets.restore(&side))
 }
 
 /// Every property, for a view that lists values and compares nothing.
@@ -74,7 +87,7 @@ pub(crate) fn listing(properties: &Map, sign: Sign, detail: Detail) -> Vec<Row> 
 /// Whether two values differ in anything but bookkeeping.
 pub(crate) fn differs(old: Option<&Value>, new: Option<&Value>) -> bool {
     let (old, new) = (old.unwrap_or(&Value::Null), new.unwrap_or(&Value::Null));
-    old != new && fingerprint(old) != fingerprint(new)
+    old != new && !old.same_as(new) && fingerprint(old) != fingerprint(new)
 }
 
 /// Keys that SDKs, bridges and plumb keep for themselves.
@@ -113,11 +126,20 @@ struct Differ {
     forcing: Vec<PropertyPath>,
     /// The places whose values the program asked not to show.
     hidden: Vec<PropertyPath>,
+    /// The members of lists in which the provider reports a change, and those lists.
+    reported: HashSet<PropertyPath>,
 }
 
 impl Differ {
     fn new(detail: Detail) -> Self {
-        Self { rows: Vec::new(), detail, depth: 0, forcing: Vec::new(), hidden: Vec::new() }
+        Self {
+            rows: Vec::new(),
+            detail,
+            depth: 0,
+            forcing: Vec::new(),
+            hidden: Vec::new(),
+            reported: HashSet::new(),
+        }
     }
 
     fn compare(&mut self, path: &PropertyPath, old: Option<&Value>, new: Option<&Value>) {

@@ -1,12 +1,12 @@
 //! Choosing what to compare for a step.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 use plumb_core::{Map, Op, PropertyPath, Resource, Segment, Step, Value};
 
-use super::{Differ, Row, Sign, is_bookkeeping};
-use crate::{Detail, secrets::with_echoes_marked};
+use super::{Differ, Row, Sign, comparable, is_bookkeeping};
+use crate::Detail;
 
 /// What a step changes. For a creation or a deletion, that is every input.
 pub(crate) fn step_rows(step: &Step, detail: Detail) -> Vec<Row> {
@@ -34,7 +34,7 @@ pub(crate) fn drift_rows(found: &Step, detail: Detail) -> Vec<Row> {
 }
 
 fn sides(old: &Resource, new: &Resource) -> [Map; 4] {
-    let sides = with_echoes_marked([&old.inputs, &old.outputs, &new.inputs, &new.outputs]);
+    let sides = comparable([&old.inputs, &old.outputs, &new.inputs, &new.outputs]);
     if new.address().is_some() { sides.map(|side| side.rewrite(untyped)) } else { sides }
 }
 
@@ -50,7 +50,9 @@ fn untyped(slot: &Value) -> Option<Value> {
     let kind = ty.as_str().or_else(|| ty.as_list().filter(|parts| parts.len() > 1)?[0].as_str())?;
     let fits = match (kind, value.reveal()) {
         ("string", Value::String(_)) | ("number", Value::Number(_)) | ("bool", Value::Bool(_)) => true,
-        ("string" | "number" | "bool", Value::Unknown(_) | Value::Null) => value.is_secret() || value.is_unknown(),
+        ("string" | "number" | "bool", Value::Unknown(_) | Value::Null) => {
+            value.is_secret() || value.is_unknown()
+        }
         ("list" | "set" | "tuple" | "map" | "object", _) => ty.as_list().is_some(),
         _ => false,
     };
@@ -72,6 +74,7 @@ impl Differ {
                 .resource()
                 .map(|resource| resource.settings().hide_diffs.clone())
                 .unwrap_or_default(),
+            reported: reported_members(step),
             ..Self::new(detail)
         }
     }
@@ -123,6 +126,18 @@ impl Differ {
             _ => self.remark(place, "its provider reports a change"),
         }
     }
+}
+
+fn reported_members(step: &Step) -> HashSet<PropertyPath> {
+    let mut reported = HashSet::new();
+    for PropertyPath(path) in
+        step.diff.changes.iter().map(|change| &change.path).filter(|_| step.diff.detailed)
+    {
+        for end in path.iter().positions(|segment| matches!(segment, Segment::Index(_))) {
+            reported.extend([&path[..end], &path[..=end]].map(|place| PropertyPath(place.to_vec())));
+        }
+    }
+    reported
 }
 
 /// Some providers keep only the SHA digest of a long input.

@@ -41,6 +41,13 @@ impl Differ {
         }
     }
 
+    /// A member of a list that was at the index `from`.
+    pub(super) fn moved(&mut self, path: &PropertyPath, from: usize, value: &Value) {
+        let shown = self.inline(value).filter(|_| !self.hides_part_of(path));
+        let line = Line::of(Tone::Changed, shown.map(|text| format!(": {text}")).unwrap_or_default());
+        self.named(Sign::Change, path, line.and(Tone::Faint, format!(" (moved from [{from}])")));
+    }
+
     pub(super) fn arrow(&mut self, path: &PropertyPath, old: &str, new: &str) {
         let line = Line::of(Tone::Changed, ": ").and(Tone::Removed, old).and(Tone::Faint, " → ");
         self.named(Sign::Change, path, line.and(Tone::Added, new));

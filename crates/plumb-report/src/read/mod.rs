@@ -6,7 +6,7 @@ mod plan;
 mod scan;
 mod step;
 
-use plumb_core::{Op, Result, RunKind, failure, text::count};
+use plumb_core::{Failure, Op, Result, RunKind, failure, text::count};
 use serde::Deserialize;
 
 use self::{
@@ -55,8 +55,21 @@ pub fn read(bytes: &[u8], properties: Properties) -> Result<Run> {
     match whole.filter(|_| reader.events == 0) {
         Some((Kind::Plan, json)) => plan::read(json),
         Some((_, json)) => document::read(json, properties).map(completed),
-        None => reader.finish(),
+        None if reader.events == 0 => Err(nothing_found(&text, reader.skipped.ends_midway)),
+        None => Ok(reader.finish()),
     }
+}
+
+fn nothing_found(text: &str, ends_midway: bool) -> Failure {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+    let failure = match values.find_map(|value| value.err()) {
+        _ if ends_midway => failure!("its JSON is cut off"),
+        Some(error) if text.trim_start().starts_with('{') => failure!("its JSON is damaged: {error}"),
+        _ => failure!("it holds no events and no plan"),
+    };
+    failure.with_hint(
+        "give an event log (`--event-log`), or the output of `preview --json` or `tofu show -json PLAN`",
+    )
 }
 
 struct Reader {
@@ -78,15 +91,8 @@ struct Skipped {
 }
 
 impl Reader {
-    fn finish(self) -> Result<Run> {
-        let Self { run, skipped, events, runs, .. } = self;
-        if events == 0 {
-            let cause =
-                if skipped.ends_midway { "its JSON is cut off" } else { "it holds no events and no plan" };
-            return Err(failure!("{cause}").with_hint(
-                "give an event log (`--event-log`), or the output of `preview --json` or `tofu show -json PLAN`",
-            ));
-        }
+    fn finish(self) -> Run {
+        let Self { run, skipped, runs, .. } = self;
         let mut run = completed(run);
         if run.summary.is_none() {
             run.caveats.push(
@@ -94,6 +100,9 @@ impl Reader {
             );
         } else if skipped.ends_midway {
             run.caveats.push("the log is cut off after its summary".into());
+        }
+        if let missing @ 1.. = undescribed_changes(&run) {
+            run.caveats.push(format!("the log lacks {} that its summary counts", count(missing, "change")));
         }
         if runs > 1 {
             run.caveats.push(format!("the log holds {runs} runs, and this is the last"));
@@ -107,8 +116,20 @@ impl Reader {
         for (number, noun, kind) in kinds.into_iter().filter(|(number, ..)| *number > 0) {
             run.caveats.push(format!("skipped {} {kind}", count(number, noun)));
         }
-        Ok(run)
+        run
     }
+}
+
+/// A log that has lost its beginning or some of its lines may still end with a whole summary.
+fn undescribed_changes(run: &Run) -> usize {
+    let Some(summary) = &run.summary else { return 0 };
+    let missing = |op: Op| {
+        let attempts = run.entries.iter().flat_map(|entry| &entry.attempts);
+        let seen =
+            attempts.filter(|it| it.step.op == op || it.result.as_ref().is_some_and(|end| end.op == op));
+        summary.changes.get(&op).map_or(0, |counted| counted.saturating_sub(seen.count()))
+    };
+    [Op::Create, Op::Update, Op::Replace, Op::Delete].into_iter().map(missing).sum()
 }
 
 /// Fills in what Pulumi's own formats leave out of the prelude.

@@ -60,7 +60,7 @@ impl<'a> Iterator for Scanner<'a> {
         while !self.rest.is_empty() {
             let line =
                 &self.rest[..self.line_length.or_else(|| self.rest.find('\n')).unwrap_or(self.rest.len())];
-            if let Some(start) = line.find('{') {
+            if let Some(start) = object_start(line) {
                 return Some(self.object(line, start));
             }
             self.skip_lines(1);
@@ -70,4 +70,10 @@ impl<'a> Iterator for Scanner<'a> {
         }
         None
     }
+}
+
+/// The first brace that may open an object. What a CI log puts in front of a line may hold others.
+fn object_start(line: &str) -> Option<usize> {
+    let opens = |start: &usize| matches!(line[start + 1..].trim_start().chars().next(), None | Some('"'));
+    line.match_indices('{').map(|(start, _)| start).find(opens)
 }

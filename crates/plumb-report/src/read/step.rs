@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Properties;
-use crate::secrets::ChangedSecrets;
+use crate::{diff::Sets, secrets::ChangedSecrets};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,6 +39,8 @@ pub(super) struct SavedStep<'a> {
     quiet: bool,
     #[serde(default)]
     changed_secrets: ChangedSecrets,
+    #[serde(default)]
+    sets: Sets,
     pub(super) found: Option<Op>,
     pub(super) status: Option<String>,
 }
@@ -93,6 +95,7 @@ impl SavedStep<'_> {
         let mut new = new?;
         if let Some(new) = &mut new {
             std::mem::take(&mut self.changed_secrets).restore(new);
+            (new.inputs, new.outputs) = (self.sets.restore(&new.inputs), self.sets.restore(&new.outputs));
         }
         let mut step = Step {
             diff: self.diff(),

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::is_default;
-use crate::secrets::ChangedSecrets;
+use crate::{diff::Sets, secrets::ChangedSecrets};
 
 /// A resource's state.
 #[derive(Serialize)]
@@ -113,6 +113,8 @@ pub(super) struct Added<'a> {
     quiet: bool,
     #[serde(skip_serializing_if = "is_default")]
     changed_secrets: ChangedSecrets,
+    #[serde(skip_serializing_if = "is_default")]
+    sets: Sets,
 }
 
 impl<'a> Added<'a> {
@@ -126,6 +128,7 @@ impl<'a> Added<'a> {
             delete_first: step.diff.delete_first,
             quiet: step.quiet,
             changed_secrets: ChangedSecrets::of(step),
+            sets: Sets::of(step),
         }
     }
 }

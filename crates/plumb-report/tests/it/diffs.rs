@@ -121,7 +121,44 @@ fn order_counts_in_a_list_and_not_in_a_set() {
     };
     assert_eq!(rows(&set(&["a", "b"]), &set(&["b", "a"])), "");
     assert_eq!(rows(&set(&["a", "b"]), &set(&["b", "c", "a"])), "+ p[1]: \"c\"\n");
-    assert!(diff(["a", "b"], ["b", "a"]).starts_with("~ p (only the order differs)\n"));
+    assert_snapshot!(diff(["a", "b", "c"], ["c", "a", "b"]), @r#"
+    ~ p (only the order differs)
+    ~ p[0]: "c" (moved from [2])
+    "#);
+}
+
+#[test]
+fn a_set_ignores_order_in_the_inputs_and_in_a_saved_run() {
+    let rule = |port: u32, zones: [&str; 2]| json!({"port": port, "zones": zones});
+    let old = thing("a", json!({"rules": [rule(1, ["x", "y"]), rule(2, ["x", "y"])]}));
+    let mut step =
+        update(old, json!({"rules": [rule(2, ["y", "x"]), rule(3, ["x", "y"]), rule(1, ["y", "x"])]}));
+    let planned = Arc::make_mut(step.new.as_mut().unwrap());
+    let member = Map::from([("zones", Value::Set(Arc::default()))]);
+    planned.outputs = Map::from([("rules", Value::Set(Arc::new(vec![member.into()])))]);
+    let events = preview(vec![step]);
+    let live = render(&events, Format::Text);
+    assert!(live.contains("Thing\n    + rules[1]: {port: 3, zones: [\"x\", \"y\"]}\n\n"), "{live}");
+    assert_eq!(show(log(&events), Format::Text), live);
+    assert_eq!(show(render(&events, Format::Json), Format::Text), live);
+}
+
+#[test]
+fn order_is_ignored_where_the_provider_ignores_it() {
+    let mut step = update(thing("a", json!({"ports": [1, 2]})), json!({"ports": [3, 2, 1]}));
+    assert!(render(&preview(vec![step.clone()]), Format::Text).contains("moved from"));
+    step.diff.changes.truncate(1);
+    step.diff.changes[0].path = "ports[0]".parse().unwrap();
+    let shown = show(as_pulumi_writes(&log(&preview(vec![step]))), Format::Text);
+    assert!(shown.contains("Thing\n    + ports[0]: 3\n\n"), "{shown}");
+}
+
+#[test]
+fn an_output_that_is_a_set_equals_the_list_that_was_stored() {
+    let mut root = stack(json!({"zones": ["a"]}), json!({}));
+    Arc::make_mut(root.new.as_mut().unwrap()).outputs =
+        Map::from([("zones", Value::Set(Arc::new(vec!["a".into()])))]);
+    assert!(!plumb_report::Run::from_iter(preview(vec![root])).outputs_changed());
 }
 
 #[test]

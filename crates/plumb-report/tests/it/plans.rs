@@ -96,3 +96,26 @@ fn a_plan_is_explained_and_keeps_its_secrets() {
     ! may replace: module.app.terraform_data.server["a]b"]
     "#); });
 }
+
+#[test]
+fn a_plan_masks_echoed_numbers_former_values_and_imported_ids() {
+    let change = |name: &str, change| serde_json::json!({"address": format!("lab.{name}"), "type": "lab", "change": change});
+    let plan = serde_json::json!({"format_version": "1.2", "resource_changes": [
+        change("pin", serde_json::json!({
+            "actions": ["update"],
+            "before": {"pin": 48151623, "echo": 48151623, "key": "hunter2-old"},
+            "after": {"pin": 48151624, "echo": 48151624, "key": "hunter2-new"},
+            "before_sensitive": {"pin": true},
+            "after_sensitive": {"pin": true, "key": true},
+            "importing": {"id": "hunter2-old"},
+        })),
+        change("marked", serde_json::json!({
+            "actions": ["update"], "before": {"a": "same"}, "after": {"a": "same"}, "after_sensitive": {"a": true},
+        })),
+    ]});
+    for format in FORMATS {
+        let shown = show(plan.to_string(), format);
+        assert!(!shown.contains("hunter2") && !shown.contains("4815162"), "{shown}");
+        assert!(shown.contains("only what is marked sensitive changes"), "{shown}");
+    }
+}

@@ -29,6 +29,7 @@ fn layout_and_encoding_make_no_difference() {
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into_bytes(),
         clean.lines().map(pretty).collect::<String>().into_bytes(),
         clean.lines().map(|line| format!("2027-01-03T10:00:00Z {line}\n")).collect::<String>().into_bytes(),
+        clean.lines().map(|line| format!("[job {{1}}] {line}\n")).collect::<String>().into_bytes(),
         clean.replace('\n', "").into_bytes(),
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ];
@@ -73,10 +74,22 @@ fn a_log_cut_anywhere_shows_what_it_has_and_says_so() {
 }
 
 #[test]
+fn a_log_that_lost_a_change_says_so() {
+    let whole = log(&shop());
+    let rest: Vec<_> = whole.lines().filter(|line| !line.contains("::images")).collect();
+    let shown = show(rest.join("\n"), Format::Text);
+    assert!(shown.contains("note: the log lacks 1 change that its summary counts"), "{shown}");
+}
+
+#[test]
 fn a_file_with_no_events_is_an_error() {
     let document = render(&shop(), Format::Json);
-    let cases =
-        [("", "no events"), ("{\"version\": 4}", "no events"), (&document[..document.len() / 2], "cut off")];
+    let cases = [
+        ("", "no events"),
+        ("{\"version\": 4}", "no events"),
+        (&document[..document.len() / 2], "cut off"),
+        ("{\"planned_values\": NaN}", "line 1 column 20"),
+    ];
     for (text, cause) in cases {
         let failure = plumb_report::read(text.as_bytes(), Properties::All).unwrap_err();
         assert!(failure.message.contains(cause), "{failure}");

@@ -3,7 +3,7 @@ use std::{io, sync::Arc};
 use insta::assert_snapshot;
 use parking_lot::Mutex;
 use plumb_core::{Diagnostic, Event, Op, Sink, failure};
-use plumb_report::{Detail, Display, Options, Reporter};
+use plumb_report::{Detail, Display, Format, Options, Reporter};
 use serde_json::json;
 
 use crate::scenario::*;
@@ -115,4 +115,34 @@ fn a_report_that_cannot_be_written_is_refused_at_the_start() {
                 .unwrap();
         assert!(failure.message.contains(cause), "{failure}");
     }
+}
+
+#[test]
+fn a_secret_setting_that_lost_its_mark_is_masked_with_a_warning() {
+    use base64::Engine;
+    let inputs = |password: &str| {
+        let script = base64::engine::general_purpose::STANDARD.encode(format!("login {password}\n"));
+        json!({"url": format!("db://app:{password}@host"), "script": script, "code": "one-time-code"})
+    };
+    let mut run = preview(vec![update(thing("a", inputs("hunter2-former")), inputs(PASSWORD))]);
+    let Event::Prelude(prelude) = &mut run[0] else { panic!("a run starts with its prelude") };
+    prelude.config.0.insert("shop:password".into(), plumb_core::Value::from(PASSWORD).into_secret());
+
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let sink = seen.clone();
+    let events = plumb_core::Events::new(Arc::new(move |event: Event| sink.lock().push(event)));
+    events
+        .learn(&plumb_core::Value::Ephemeral(plumb_core::Value::from("one-time-code").into_secret().into()));
+    run.into_iter().for_each(|event| events.emit(event));
+
+    let seen = seen.lock();
+    for shown in FORMATS.map(|format| render(&seen, format)).into_iter().chain([log(&seen)]) {
+        assert!(["hunter2", "bG9naW4g", "one-time"].iter().all(|text| !shown.contains(text)), "{shown}");
+    }
+    let text = render(&seen, Format::Text);
+    assert!(text.contains("~ url: [secret] → [secret]"), "{text}");
+    assert!(
+        text.contains("warning: a: the input `url` holds a secret, and is stored as plain text"),
+        "{text}"
+    );
 }

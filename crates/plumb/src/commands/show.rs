@@ -1,13 +1,10 @@
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use plumb_core::{Context, Result};
 use plumb_report::{Detail, Format, Properties};
 
-use crate::{app::App, session::read_input};
+use crate::{app::App, session::read_input, terminal};
 
 /// Render a saved event log, preview or Terraform plan
 ///
@@ -62,11 +59,6 @@ impl Arguments {
         let run =
             plumb_report::read(&read_input(Some(&self.file))?, Properties::needed_by(self.format, detail))
                 .with_context(|| format!("cannot show `{}`", self.file.display()))?;
-        let report = plumb_report::render(&run, self.format, detail, app.terminal.color)?;
-        // A report holds no control characters but its own colours, which `terminal::print` would spell out.
-        match io::stdout().write_all(report.as_bytes()) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => Ok(written?),
-        }
+        terminal::print_rendered(&plumb_report::render(&run, self.format, detail, app.terminal.color)?)
     }
 }

@@ -3,12 +3,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use plumb_core::{Context, Result, Snapshot};
+use plumb_core::{Context, Result, Snapshot, Urn};
 use plumb_state::{Deployment, Keyring};
 use plumb_tfstate::{Layout, StateFile};
 
 use super::{Workspace, keyring};
 use crate::app::App;
+
+/// The project and the stack of a Terraform state, which names neither.
+const UNNAMED: &str = "file";
 
 /// Where a command that only reads gets a state from.
 #[derive(clap::Args)]
@@ -22,6 +25,13 @@ pub struct StateSource {
 }
 
 impl StateSource {
+    /// The name of the file that `snapshot` came from, if the state has no name of its own.
+    pub fn stand_in_name(&self, snapshot: &Snapshot) -> Option<String> {
+        let is_unnamed = snapshot.resources.first()?.urn == Urn::root(UNNAMED, UNNAMED);
+        let name = self.file.as_ref().filter(|_| is_unnamed)?.file_name()?.to_string_lossy();
+        Some(if name == "-" { "a Terraform state".into() } else { name.into() })
+    }
+
     /// The state, with its secrets marked. Unless `decrypt` is set, no key is asked for and encrypted
     /// values are null.
     pub async fn snapshot(&self, app: &App, decrypt: bool) -> Result<Snapshot> {
@@ -33,7 +43,7 @@ impl StateSource {
         let bytes = read_input(Some(path))?;
         let snapshot = match StateFile::is_one(&bytes) {
             true => StateFile::parse(&bytes)
-                .and_then(|file| plumb_tfstate::adopt(&file, &Layout::of_stack("file", "file"))),
+                .and_then(|file| plumb_tfstate::adopt(&file, &Layout::of_stack(UNNAMED, UNNAMED))),
             false => {
                 async { view(&Deployment::parse(&bytes)?, decrypt.then(|| keyring(app)).as_ref()).await }
                     .await

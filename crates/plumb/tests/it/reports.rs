@@ -75,3 +75,17 @@ fn a_graph_takes_its_format_from_its_file() {
     assert!(html.contains("Resources of demo/dev") && !html.contains(&sandbox.read("a.txt")));
     assert_eq!(sandbox.run("stack graph --format html --short-node-name").code, Some(2));
 }
+
+#[test]
+fn the_graph_of_a_terraform_state_is_named_for_its_file() {
+    let state = r#"{"version": 4, "terraform_version": "1.11.5", "serial": 1, "lineage": "a", "resources": [{
+        "mode": "managed", "type": "terraform_data", "name": "one",
+        "provider": "provider[\"terraform.io/builtin/terraform\"]",
+        "instances": [{"schema_version": 0, "attributes": {"id": "1"}}]}]}"#;
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", &program("a.txt")), ("shop.tfstate", state)]);
+    assert!(
+        sandbox.ok("stack graph --file shop.tfstate --format html").contains("Resources of shop.tfstate")
+    );
+    let dot = sandbox.ok("stack graph --file shop.tfstate");
+    assert!(dot.contains("terraform_data.one") && !dot.contains("file"), "{dot}");
+}

@@ -107,8 +107,8 @@ fn history_numbers_each_state_and_pruning_keeps_the_numbers() {
     states::import(&sandbox, "", &changed);
     assert_snapshot!(sandbox.ok("stack diff 1 2"), @r#"
     ~ urn:pulumi:dev::web::lab:index:Thing::db
-        outputs.password: "[secret]" => "[secret]"
-        outputs.size: 1 => 2
+        ~ outputs.password: [secret] → [secret]
+        ~ outputs.size: 1 → 2
     - urn:pulumi:dev::web::lab:index:Thing::logs
     "#);
     states::import(&sandbox, "", &sandbox.json("stack export --version 1"));

@@ -204,12 +204,16 @@ impl PlanReader<'_> {
             (reason, Op::Delete) if !reason.is_empty() => Some(Reason::LeftProgram),
             _ => None,
         };
-        if let Some(previous) = &change.previous_address {
-            self.events
-                .push(Event::Diagnostic(Diagnostic::info(format!("moved from {previous}")).about(&step.urn)));
-        }
+        self.events.extend(
+            remarks(change).map(|remark| Event::Diagnostic(Diagnostic::info(remark).about(&step.urn))),
+        );
         if !change.change.importing.is_null() {
-            let id = change.change.importing.get("id").and_then(Value::as_text).cloned();
+            let id = change
+                .change
+                .importing
+                .get("id")
+                .and_then(Value::as_str)
+                .map(|id| self.secrets.mask(id).into());
             self.pass(Step { op: Op::Import, reason: id.map(|id| Reason::Imported { id }), ..step.clone() });
         }
         self.pass(step);
@@ -225,6 +229,22 @@ impl PlanReader<'_> {
         };
         by_argument.iter().filter_map(cause).collect()
     }
+}
+
+/// What a plan says of a resource that its diff does not show.
+fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
+    let change = &resource.change;
+    let is_unchanged = change.actions == ["update"]
+        && change.before == change.after
+        && !change.after_unknown.any(&mut |part| *part == Value::Bool(true));
+    let remarks = [
+        resource.previous_address.as_ref().map(|previous| format!("moved from {previous}")),
+        (is_unchanged && change.before_sensitive != change.after_sensitive)
+            .then(|| "its values stay the same, and only what is marked sensitive changes".to_owned()),
+        (change.actions.len() > 1 && change.actions.iter().any(|action| action == "forget"))
+            .then(|| "the old object leaves the state but is not deleted".to_owned()),
+    ];
+    remarks.into_iter().flatten()
 }
 
 fn operation(change: &ResourceChange) -> Result<Op> {

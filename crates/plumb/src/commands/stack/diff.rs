@@ -4,8 +4,8 @@ use itertools::Itertools;
 use plumb_core::{
     Diff, Map, Resource, Result, Role, Snapshot, Value,
     json::{Encoded, Secrets},
-    text,
 };
+use plumb_report::{Detail, Line, Row, Tone};
 use plumb_state::{Deployment, Stack};
 use serde::Serialize;
 
@@ -38,6 +38,8 @@ struct Difference {
     resource: String,
     change: Presence,
     properties: Vec<Property>,
+    #[serde(skip)]
+    rows: Vec<Row>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -70,7 +72,8 @@ impl Arguments {
         if differences.is_empty() {
             terminal::note("No differences");
         }
-        differences.iter().try_for_each(|difference| terminal::print(text::printable(&difference.to_text())))
+        let lines = differences.iter().flat_map(Difference::lines).collect_vec();
+        terminal::print_rendered(&plumb_report::paint(&lines, app.terminal.color))
     }
 
     /// Without both keys, all but the secrets can still be compared.
@@ -92,20 +95,20 @@ impl Arguments {
         let mut unmatched: HashMap<_, &Resource> = shown(old).map(|entry| (key(entry), entry)).collect();
         let mut differences = Vec::new();
         for entry in shown(new) {
-            let (change, properties) = match unmatched.remove(&key(entry)) {
-                Some(before) => (Presence::Changed, self.properties(&facets(before), &facets(entry))?),
-                None => (Presence::Added, Vec::new()),
+            let Some(before) = unmatched.remove(&key(entry)) else {
+                differences.push(Difference::of(entry, Presence::Added));
+                continue;
             };
-            if matches!(change, Presence::Added) || !properties.is_empty() {
-                differences.push(Difference { resource: state::title(entry), change, properties });
+            let (before, after) = (facets(before), facets(entry));
+            let properties = self.properties(&before, &after)?;
+            if !properties.is_empty() {
+                let detail = Detail { diff: true, secrets: self.show_secrets, ..Detail::default() };
+                let rows = plumb_report::diff::between(&before, &after, detail);
+                differences.push(Difference { properties, rows, ..Difference::of(entry, Presence::Changed) });
             }
         }
-        let removed = shown(old).filter(|entry| unmatched.contains_key(&key(entry))).map(state::title);
-        differences.extend(removed.map(|resource| Difference {
-            resource,
-            change: Presence::Removed,
-            properties: Vec::new(),
-        }));
+        let removed = shown(old).filter(|entry| unmatched.contains_key(&key(entry)));
+        differences.extend(removed.map(|entry| Difference::of(entry, Presence::Removed)));
         Ok(differences)
     }
 
@@ -124,15 +127,18 @@ impl Arguments {
 }
 
 impl Difference {
-    fn to_text(&self) -> String {
-        let sign = match self.change {
-            Presence::Added => '+',
-            Presence::Removed => '-',
-            Presence::Changed => '~',
+    fn of(entry: &Resource, change: Presence) -> Self {
+        Self { resource: state::title(entry), change, properties: Vec::new(), rows: Vec::new() }
+    }
+
+    fn lines(&self) -> impl Iterator<Item = Line> {
+        let (tone, sign) = match self.change {
+            Presence::Added => (Tone::Added, "+ "),
+            Presence::Removed => (Tone::Removed, "- "),
+            Presence::Changed => (Tone::Changed, "~ "),
         };
-        let properties =
-            self.properties.iter().map(|Property { path, old, new }| format!("\n    {path}: {old} => {new}"));
-        format!("{sign} {}{}", self.resource, properties.format(""))
+        let heading = Line::of(tone, sign).and(Tone::Strong, &self.resource);
+        [heading].into_iter().chain(self.rows.iter().map(|row| row.to_line().indented(4)))
     }
 }
 

@@ -62,10 +62,12 @@ impl Arguments {
             dot_fragment: self.dot_fragment,
         };
         refuse_unusable(format, &options)?;
-        let resources = self.source.snapshot(app, false).await?.resources;
-        let (project, stack) =
-            resources.first().map(|first| (first.urn.project(), first.urn.stack())).unwrap_or_default();
-        let run = Run::standing(project, stack, &resources);
+        let snapshot = self.source.snapshot(app, false).await?;
+        let run = match (self.source.stand_in_name(&snapshot), &snapshot.resources[..]) {
+            (Some(name), [_made_up_root, resources @ ..]) => Run::standing("", &name, resources),
+            (_, resources @ [first, ..]) => Run::standing(first.urn.project(), first.urn.stack(), resources),
+            (_, []) => Run::standing("", "", &[]),
+        };
         let graph = match format {
             Format::Dot => plumb_report::dot(&run, &options),
             Format::Mermaid => plumb_report::mermaid(&run, &options),
