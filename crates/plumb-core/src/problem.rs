@@ -1,25 +1,37 @@
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::{Diagnostic, Failure, Severity, Text};
 
 /// A file that a user wrote, kept so that problems can quote it.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Eq)]
 pub struct Source {
     /// The path as the user would type it.
     pub name: Text,
     pub text: Text,
+    newlines: OnceLock<Vec<usize>>,
 }
 
 impl Source {
     pub fn new(name: impl Into<Text>, text: impl Into<Text>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into() })
+        Arc::new(Self { name: name.into(), text: text.into(), newlines: OnceLock::new() })
     }
 
     /// The line, counted from 1, that holds the byte at `offset`.
     pub fn line_of(&self, offset: usize) -> usize {
-        self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+        let newlines =
+            self.newlines.get_or_init(|| self.text.match_indices('\n').map(|(at, _)| at).collect());
+        newlines.partition_point(|newline| *newline < offset) + 1
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.text == other.text
     }
 }
 

@@ -1,11 +1,15 @@
 //! Users' text on its way in and out.
 
-use std::borrow::Cow;
+use std::{
+    borrow::Cow,
+    cell::RefCell,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
 
 use bigdecimal::{BigDecimal, ToPrimitive};
 use jiff::SignedDuration;
 
-use crate::{Result, failure};
+use crate::{Result, Text, failure};
 
 /// Decodes a file as an editor saved it: UTF-8, or whatever its byte-order mark says.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
@@ -13,6 +17,25 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
         (text, _, false) => Ok(text),
         _ => Err(failure!("the text is not valid UTF-8").with_hint("save the file as UTF-8")),
     }
+}
+
+/// A name as [`Text`], shared with a recent one that is equal. A state repeats a few keys and URNs
+/// thousands of times.
+pub fn shared(name: &str) -> Text {
+    const RECENT_NAMES: usize = 2048;
+    const LONGEST: usize = 1024;
+    thread_local!(static RECENT: RefCell<Vec<Text>> = RefCell::new(vec![Text::default(); RECENT_NAMES]));
+    if name.len() > LONGEST {
+        return name.into();
+    }
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
+    RECENT.with_borrow_mut(|recent| {
+        let known = &mut recent[hash as usize % RECENT_NAMES];
+        if **known != *name {
+            *known = name.into();
+        }
+        known.clone()
+    })
 }
 
 /// Makes control characters visible, so that text cannot steer a terminal. Newlines and tabs stay.

@@ -2,7 +2,7 @@ use std::{borrow::Borrow, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
+use crate::{Text, text::shared};
 
 /// The type of the resource at the root of every stack.
 pub const STACK_TYPE: &str = "pulumi:pulumi:Stack";
@@ -93,7 +93,7 @@ impl FromStr for Urn {
 
     fn from_str(text: &str) -> Result<Self, InvalidUrn> {
         match text.strip_prefix(PREFIX) {
-            Some(rest) if rest.splitn(4, "::").count() == 4 => Ok(Self(text.into())),
+            Some(rest) if rest.splitn(4, "::").count() == 4 => Ok(Self(shared(text))),
             _ => Err(InvalidUrn(text.to_owned())),
         }
     }
@@ -138,7 +138,7 @@ impl FromStr for ProviderRef {
     fn from_str(text: &str) -> Result<Self, InvalidProviderRef> {
         text.rsplit_once("::")
             .and_then(|(urn, id)| {
-                Some(Self { urn: urn.parse().ok().filter(Urn::is_provider)?, id: id.into() })
+                Some(Self { urn: urn.parse().ok().filter(Urn::is_provider)?, id: shared(id) })
             })
             .ok_or_else(|| InvalidProviderRef(text.to_owned()))
     }

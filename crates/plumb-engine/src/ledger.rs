@@ -1,7 +1,7 @@
 //! The state as a run has left it so far, and what the program has said of each entry.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     sync::Arc,
 };
 
@@ -77,8 +77,15 @@ pub(crate) struct Legacy {
     pub protect: Option<bool>,
     pub retain_on_delete: Option<bool>,
     pub deleted_with: Option<Urn>,
-    pub providers: BTreeMap<Text, ProviderRef>,
+    /// By package. A map would be larger than the resource itself.
+    pub providers: Box<[(Text, ProviderRef)]>,
     pub transforms: Vec<Arc<dyn Transform<Goal>>>,
+}
+
+impl Legacy {
+    pub fn provider(&self, package: &str) -> Option<&ProviderRef> {
+        self.providers.iter().find(|(name, _)| &**name == package).map(|(_, provider)| provider)
+    }
 }
 
 impl Standing {

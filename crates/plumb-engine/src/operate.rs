@@ -149,10 +149,10 @@ impl Engine {
         let mut resource = base.clone();
         resource.id = object.id.or(resource.id);
         resource.provider_data = object.data;
-        resource.outputs = object.outputs;
-        if let Some(inputs) = object.inputs {
+        if let Some(inputs) = object.inputs.map(|inputs| inputs.sharing(&base.inputs)) {
             resource.inputs = if traits.marks_secrets { inputs } else { inputs.marked_like(&base.inputs) };
         }
+        resource.outputs = object.outputs.sharing(&resource.inputs).sharing(&base.outputs);
         self.mark_secrets(&mut resource, traits);
         resource
     }

@@ -3,7 +3,8 @@
 mod fold;
 mod journal;
 mod order;
+mod property_dependencies;
 mod resource;
 mod snapshot;
 
-pub use self::{fold::*, journal::*, resource::*, snapshot::*};
+pub use self::{fold::*, journal::*, property_dependencies::*, resource::*, snapshot::*};

@@ -1,8 +1,8 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::{HookNames, Map, PropertyPath, ProviderRef, Text, Urn, Value};
+use crate::{HookNames, Map, PropertyDependencies, PropertyPath, ProviderRef, Text, Urn, Value};
 
 /// The output under which a stored resource holds what `pulumi` would otherwise drop or round.
 pub const RESERVED_KEY: &str = "__plumb";
@@ -21,7 +21,7 @@ pub struct Resource {
     pub parent: Option<Urn>,
     pub provider: Option<ProviderRef>,
     pub dependencies: Vec<Urn>,
-    pub property_dependencies: BTreeMap<Text, Vec<Urn>>,
+    pub property_dependencies: PropertyDependencies,
     /// Replaced, and waiting to be deleted: Pulumi's `delete`, Terraform's "deposed".
     pub condemned: bool,
     /// Tells apart the condemned objects of one address.
@@ -111,7 +111,7 @@ impl Resource {
             parent: None,
             provider: None,
             dependencies: Vec::new(),
-            property_dependencies: BTreeMap::new(),
+            property_dependencies: PropertyDependencies::default(),
             condemned: false,
             deposed_key: None,
             pending_replacement: false,

@@ -102,6 +102,23 @@ impl Map {
         self.join(other).all(|(_, a, b)| a.unwrap_or(&Value::Null).same_as(b.unwrap_or(&Value::Null)))
     }
 
+    /// The same map, in the memory of `other` wherever their entries agree. Most outputs repeat an input,
+    /// so keeping one copy nearly halves the memory that a state takes.
+    pub fn sharing(mut self, other: &Map) -> Map {
+        // A set equals a list, but cannot stand in for one.
+        let has_set = |value: &Value| value.any(&mut |part| matches!(part, Value::Set(_)));
+        if !Arc::ptr_eq(&self.0, &other.0) && !other.is_empty() {
+            for (key, value) in Arc::make_mut(&mut self.0) {
+                if let Some(twin) =
+                    other.get(key).filter(|twin| *twin == value && !has_set(twin) && !has_set(value))
+                {
+                    *value = twin.clone();
+                }
+            }
+        }
+        self
+    }
+
     /// See [`Value::try_rewrite`].
     pub fn try_rewrite<E>(
         &self,

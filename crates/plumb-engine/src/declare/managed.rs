@@ -154,6 +154,8 @@ impl Engine {
         if !provider.traits().marks_secrets {
             planned.inputs = planned.inputs.marked_like(inputs);
         }
+        planned.inputs = planned.inputs.sharing(inputs);
+        planned.outputs = planned.outputs.sharing(&planned.inputs);
         self.events.learn_all(&planned.inputs);
         self.events.learn_all(&planned.outputs);
         Ok(planned)

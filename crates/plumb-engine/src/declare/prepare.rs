@@ -1,7 +1,10 @@
 //! From a goal as the program wrote it to a goal that stands on its own: inheritance, transforms,
 //! aliases and the choice of a provider.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use plumb_core::{
     Alias, AliasParent, Goal, Kind, MAX_DEPTH, Map, PROVIDER_TYPE_PREFIX, Resource, Result, Run, Settings,
@@ -48,7 +51,7 @@ impl Engine {
         self.events.learn_all(&goal.inputs);
         self.events.learn(&goal.options.replacement_trigger);
 
-        let mut providers = inherited.providers.clone();
+        let mut providers = BTreeMap::from_iter(inherited.providers.clone());
         providers.extend(goal.options.providers.clone());
         providers
             .extend(goal.provider.explicit.iter().map(|own| (package_of(own.urn.ty()).into(), own.clone())));
@@ -65,7 +68,7 @@ impl Engine {
             protect: goal.options.protect,
             retain_on_delete: goal.options.retain_on_delete,
             deleted_with: goal.options.deleted_with.clone(),
-            providers,
+            providers: Box::from_iter(providers),
             transforms,
         };
         Ok((goal, legacy))
@@ -165,7 +168,7 @@ pub(super) fn wanted(urn: Urn, goal: &Goal) -> Resource {
         parent: goal.parent.clone(),
         provider: goal.provider.explicit.clone(),
         dependencies: goal.dependencies.clone(),
-        property_dependencies: goal.property_dependencies.clone(),
+        property_dependencies: goal.property_dependencies.clone().into(),
         placement: goal.placement.clone(),
         source_position: goal.source_position.clone(),
         notes: goal.notes.clone().unwrap_or_default(),

@@ -37,7 +37,7 @@ impl Engine {
             return Ok(explicit.clone());
         }
         if let Some(inherited) =
-            self.legacy_of(parent).ok().and_then(|legacy| legacy.providers.get(package).cloned())
+            self.legacy_of(parent).ok().and_then(|legacy| legacy.provider(package).cloned())
         {
             return Ok(inherited);
         }

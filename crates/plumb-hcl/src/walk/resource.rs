@@ -5,18 +5,23 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
+use futures::{StreamExt, stream};
 use plumb_core::{
     Action, Alias, Failure, Goal, Map, Placement, Problem, Result, Role, RunKind, Severity, Urn,
 };
 use plumb_cty::{Marks, Schema, Step, Value, from_core_map};
 use plumb_tfstate::{Address, object, token::Mode};
 
-use super::{At, Changes, Each, Frame, Walk, all, all_at_once, causes::Influences};
+use super::{At, Changes, Each, Frame, Walk, all, causes::Influences};
 use crate::{
     blueprint::{NodeId, Outline, Stored},
     config::ResourceBlock,
     problem_at,
 };
+
+/// How many instances of a block may wait on the engine at once, unless the run allows more operations
+/// than this. It bounds memory, and is ample to keep the engine busy.
+const IN_FLIGHT: usize = 512;
 
 /// One instance on its way to the engine.
 pub(super) struct Instance<'a> {
@@ -138,9 +143,7 @@ impl Walk {
             }));
         }
         facts.check_imports(node, &instances)?;
-        let settled: Vec<Settled> =
-            all_at_once(instances.iter().map(|instance| self.instance(instance, index)).collect::<Vec<_>>())
-                .await?;
+        let settled = self.instances(&instances, index).await?;
         let changes = facts.changes[node].get_or_init(|| self.changes(node, &instances, &settled));
         facts.any_change.fetch_or(!changes.instances.is_empty(), Ordering::Relaxed);
         let mut values = settled.into_iter().map(|settled| settled.value);
@@ -151,6 +154,17 @@ impl Walk {
             );
         }
         Ok(())
+    }
+
+    /// No instance waits for another of its block, so holding some back cannot stall the rest.
+    async fn instances(&self, instances: &[Instance<'_>], index: usize) -> Result<Vec<Settled>> {
+        let settle =
+            |position: usize| async move { (position, self.instance(&instances[position], index).await) };
+        let limit = IN_FLIGHT.max(self.monitor.run().parallel);
+        let mut settled: Vec<_> =
+            stream::iter(0..instances.len()).map(settle).buffer_unordered(limit).collect().await;
+        settled.sort_by_key(|(position, _)| *position);
+        settled.into_iter().map(|(_, settled)| settled).collect()
     }
 
     async fn instance(&self, instance: &Instance<'_>, index: usize) -> Result<Settled> {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use granit_parser::{Event, Parser, StrInput, StructureStyle};
-use plumb_core::{Failure, MAX_DEPTH, Map, Place, Problem, Result, Source, Text, Value};
+use plumb_core::{Failure, MAX_DEPTH, Map, Place, Problem, Result, Source, Text, Value, text::shared};
 
 use super::scalar;
 
@@ -164,6 +164,7 @@ impl<'a> Reader<'a> {
                 }
             });
         };
+        entries.shrink_to_fit();
         let range = match (layout, entries.first(), entries.last()) {
             (Layout::Block, Some(first), Some(last)) => first.lead.start..last.node.range.end,
             _ => open.start..close.end.min(close.start + 1),
@@ -182,7 +183,7 @@ impl<'a> Reader<'a> {
         let rest = self.source.text[range.end..].trim_start_matches([' ', '\t']);
         let end = rest.strip_prefix(':').map_or(range.end, |rest| self.source.text.len() - rest.len());
         let (event, value_range) = self.next()?;
-        Ok(Entry::new(Some(key.into()), range.start..end, self.node(event, value_range, depth + 1)?))
+        Ok(Entry::new(Some(shared(key)), range.start..end, self.node(event, value_range, depth + 1)?))
     }
 
     /// The dash of the item that follows the one ending at `after`, or of the list's first item.

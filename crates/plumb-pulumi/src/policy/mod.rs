@@ -223,7 +223,7 @@ fn encode(subject: PolicySubject<'_>, properties: &Map) -> pb::PolicyResource {
             .map(|provider| Box::new(identify(provider, &without_internals(&provider.inputs)))),
         parent,
         dependencies: wire::strings(&resource.dependencies),
-        property_dependencies: wire::encode_dependencies(&resource.property_dependencies),
+        property_dependencies: wire::encode_dependencies(resource.property_dependencies.iter()),
         ..identify(resource, properties)
     }
 }

@@ -38,8 +38,10 @@ pub(crate) fn decode_dependencies(by_key: &BTreeMap<String, pb::Urns>) -> Result
     by_key.iter().map(|(key, urns)| Ok((key.as_str().into(), parse_all(&urns.urns)?))).collect()
 }
 
-pub(crate) fn encode_dependencies(by_key: &Dependencies) -> BTreeMap<String, pb::Urns> {
-    by_key.iter().map(|(key, urns)| (key.to_string(), pb::Urns { urns: strings(urns) })).collect()
+pub(crate) fn encode_dependencies<'a>(
+    by_key: impl IntoIterator<Item = (&'a Text, &'a Vec<Urn>)>,
+) -> BTreeMap<String, pb::Urns> {
+    by_key.into_iter().map(|(key, urns)| (key.to_string(), pb::Urns { urns: strings(urns) })).collect()
 }
 
 /// A stack's configuration as SDKs read it, with its secrets in clear.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use plumb_core::{
     Archive, ArchiveSource, Asset, AssetSource, MAX_DEPTH, Map, Output, Result, Value, bail,
     json::{self, OUTPUT_SIGNATURE, SECRET_SIGNATURE, SIGNATURE_KEY},
+    text::shared,
 };
 use prost_types::{ListValue, Struct, value::Kind};
 
@@ -113,7 +114,7 @@ pub(crate) fn decode_value(value: Option<prost_types::Value>) -> Result<Value> {
 }
 
 fn plain_map(map: Struct, depth: usize) -> Result<Map> {
-    map.fields.into_iter().map(|(key, value)| Ok((key, plain(value, depth + 1)?))).collect()
+    map.fields.into_iter().map(|(key, value)| Ok((shared(&key), plain(value, depth + 1)?))).collect()
 }
 
 fn plain(value: prost_types::Value, depth: usize) -> Result<Value> {

@@ -166,7 +166,7 @@ fn infer(step: &mut Step) {
         }
         _ => None,
     };
-    for (property, urns) in &new.property_dependencies {
+    for (property, urns) in new.property_dependencies.iter() {
         step.causes.extend(urns.iter().map(|urn| Cause { property: property.clone(), urn: urn.clone() }));
     }
 }

@@ -18,6 +18,9 @@ use crate::{SecretsProvider, StackName};
 /// It is listed first, and is no resource as far as the rest of plumb knows.
 pub const NOTES_TYPE: &str = "plumb:index:Notes";
 
+/// In bytes, and generous: room that is never used takes no memory, but a buffer that grows is copied.
+const ROOM_FOR_A_RESOURCE: usize = 4096;
+
 const DEPLOYABLE_FEATURES: [&str; 4] = ["hooks", "refreshBeforeUpdate", "replaceWith", "taint"];
 
 /// Says which journal a checkpoint came from. `pulumi` ignores it, and drops it when it writes.
@@ -171,7 +174,9 @@ impl Deployment {
             _config: None,
             latest: Some(self.written(Some(name))),
         };
-        Ok(serde_json::to_vec(&CheckpointFile { version, features, checkpoint, plumb: mark })?)
+        let mut json = Vec::with_capacity(self.sealed.resources.len() * ROOM_FOR_A_RESOURCE);
+        serde_json::to_writer(&mut json, &CheckpointFile { version, features, checkpoint, plumb: mark })?;
+        Ok(json)
     }
 
     fn written(&self, name: Option<&StackName>) -> Written<'_> {

@@ -7,6 +7,7 @@ use plumb_core::{
     HookNames, Map, PendingKind, PendingOperation, PropertyPath, ProviderRef, Resource, Settings, Text,
     Timeouts, Urn, Value,
     json::{Encoded, Secrets},
+    text::shared,
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error, ser::SerializeMap};
 
@@ -125,14 +126,6 @@ fn paths(stored: Option<Vec<String>>) -> Vec<PropertyPath> {
         .collect()
 }
 
-/// Most outputs repeat an input, so keeping one copy nearly halves the memory that a state takes.
-fn shared_with(inputs: &Map, outputs: &Map) -> Map {
-    let entries = inputs.join(outputs).filter_map(|(key, input, output)| {
-        Some((key.clone(), if input == output { input } else { output }?.clone()))
-    });
-    entries.collect()
-}
-
 impl From<Fields> for StoredResource {
     fn from(fields: Fields) -> Self {
         let StoredTimeouts { create, update, delete, read } = fields.custom_timeouts.unwrap_or_default();
@@ -154,7 +147,7 @@ impl From<Fields> for StoredResource {
         Self(Arc::new(Resource {
             custom: fields.custom.unwrap_or_default(),
             id: fields.id.filter(|id| !id.is_empty()),
-            outputs: shared_with(&inputs, &fields.outputs.unwrap_or_default()),
+            outputs: fields.outputs.unwrap_or_default().sharing(&inputs),
             inputs,
             parent: fields.parent,
             provider: fields.provider,
@@ -170,7 +163,7 @@ impl From<Fields> for StoredResource {
             settings: (settings != Settings::default()).then(|| Arc::new(settings)),
             created: fields.created,
             modified: fields.modified,
-            source_position: fields.source_position,
+            source_position: fields.source_position.as_deref().map(shared),
             extra: fields.extra.into_iter().collect(),
             ..Resource::new(fields.urn)
         }))

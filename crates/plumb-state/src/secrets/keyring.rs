@@ -41,6 +41,15 @@ impl Keyring {
         opening.get_or_init(|| self.fetch(provider)).await.clone()
     }
 
+    /// Starts to derive a key that will be needed, unless that would mean asking for its passphrase.
+    pub fn prepare(&self, provider: SecretsProvider) {
+        if matches!(provider, SecretsProvider::Passphrase { .. }) && matches!(self.given(), Ok(Some(_))) {
+            let keyring = self.clone();
+            // A failure is kept for whoever opens the key.
+            tokio::spawn(async move { drop(keyring.open(&provider).await) });
+        }
+    }
+
     /// Makes a new key. `kind` is what `--secrets-provider` takes: `default`, `passphrase` or a URL.
     pub async fn create(&self, kind: &str) -> Result<SecretsManager> {
         let manager = if matches!(kind, "" | "default" | "passphrase") {

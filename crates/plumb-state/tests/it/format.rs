@@ -58,7 +58,9 @@ async fn every_field_comes_back() {
     let mut optioned = Resource {
         parent: Some(Urn::root("dev", "demo")),
         dependencies: vec![urn("placed")],
-        property_dependencies: [("a".into(), vec![urn("placed")]), ("b".into(), vec![])].into(),
+        property_dependencies: [("a".into(), vec![urn("placed")]), ("b".into(), vec![])]
+            .into_iter()
+            .collect(),
         pending_replacement: true,
         external: true,
         protect: true,

@@ -178,6 +178,7 @@ impl Operation {
             return Ok(outcome);
         };
 
+        session.prepare_secrets()?;
         let mut lock = session.stack.lock().await?;
         let mut entry = None;
         let outcome = async {

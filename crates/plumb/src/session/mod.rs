@@ -90,6 +90,14 @@ impl Session {
         Ok(key)
     }
 
+    /// Lets the work of [`Self::secrets`] begin in the background.
+    pub fn prepare_secrets(&self) -> Result<()> {
+        if let Some(provider) = provider_in(&self.settings.key_settings()?) {
+            self.workspace.backend.keyring().prepare(provider);
+        }
+        Ok(())
+    }
+
     /// The configuration for a run: decrypted, with the project's defaults, and checked against its types.
     pub async fn config(&mut self) -> Result<Config> {
         let config = self.unchecked_config(true).await?;

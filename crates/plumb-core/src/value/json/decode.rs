@@ -1,15 +1,15 @@
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, marker::PhantomData, sync::Arc};
 
 use serde::{
     Deserialize, Deserializer,
-    de::{MapAccess, SeqAccess, Visitor},
+    de::{DeserializeSeed, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
 use super::*;
 use crate::{
     Archive, ArchiveSource, Asset, AssetSource, Context, MAX_DEPTH, Map, Number, Output, Reference, Text,
-    Value, bail, failure,
+    Value, bail, failure, text::shared,
 };
 
 /// Parses plain JSON and keeps every digit of its numbers. `Deserialize` is faster, and exact to 64 bits.
@@ -29,7 +29,10 @@ fn parse_raw(raw: &RawValue, depth: usize) -> Result<Value> {
         }
         Some(b'{') => {
             let entries = serde_json::from_str::<BTreeMap<String, &RawValue>>(text)?.into_iter();
-            entries.map(|(key, item)| Ok((key, parse_raw(item, depth + 1)?))).collect::<Result<Map>>()?.into()
+            entries
+                .map(|(key, item)| Ok((shared(&key), parse_raw(item, depth + 1)?)))
+                .collect::<Result<Map>>()?
+                .into()
         }
         Some(b'-' | b'0'..=b'9') => text.parse::<Number>()?.into(),
         _ => serde_json::from_str(text)?,
@@ -186,7 +189,29 @@ impl<'de> Visitor<'de> for Plain {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let entries = std::iter::from_fn(|| access.next_entry::<Text, Value>().transpose());
+        let entries = std::iter::from_fn(|| access.next_entry_seed(Key, PhantomData::<Value>).transpose());
         Ok(entries.collect::<Result<Map, _>>()?.into())
+    }
+}
+
+struct Key;
+
+impl<'de> DeserializeSeed<'de> for Key {
+    type Value = Text;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Text, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Key {
+    type Value = Text;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key")
+    }
+
+    fn visit_str<E>(self, key: &str) -> Result<Text, E> {
+        Ok(shared(key))
     }
 }
