@@ -19,10 +19,14 @@ mod recover;
 mod refresh;
 mod remove;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use plumb_core::{
-    Events, Journal, Map, Plan, PolicyPack, Program, ProviderHost, Run, Snapshot, Summary, Text, Urn,
+    Events, Journal, Map, Plan, PolicyPack, Program, ProviderHost, Resource, Run, Snapshot, Summary, Text,
+    Urn,
 };
 pub use tokio_util::sync::CancellationToken;
 
@@ -79,6 +83,8 @@ pub struct Outcome {
     /// The stack's outputs, before and after.
     pub old_outputs: Map,
     pub new_outputs: Map,
+    /// After an import or its preview: the resources that it named, and their providers.
+    pub imported: HashMap<Urn, Arc<Resource>>,
 }
 
 /// Makes one preview or one update, and returns when no call to a provider is in flight.

@@ -1,6 +1,7 @@
 //! A run from its prelude to its summary.
 
 use std::{
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -47,7 +48,9 @@ impl Engine {
             policy_packs: self.policies.iter().map(|pack| pack.name()).collect(),
         };
         self.events.emit(Event::Summary(summary.clone()));
+        let imported = self.imported();
         Outcome {
+            imported,
             summary,
             interrupted,
             plan: std::mem::take(&mut self.found.lock()),
@@ -59,6 +62,15 @@ impl Engine {
                 .map(|(_, root)| root.outputs.clone())
                 .unwrap_or_default(),
         }
+    }
+
+    fn imported(&self) -> HashMap<Urn, Arc<Resource>> {
+        let ledger = self.ledger.lock();
+        let named = ledger.declared.keys().take_while(|_| self.run.kind == RunKind::Import);
+        let entries = named.filter_map(|urn| ledger.live(urn)).flat_map(|(_, entry)| {
+            [entry.provider.as_ref().and_then(|provider| ledger.provider(provider)), Some(entry)]
+        });
+        entries.flatten().map(|entry| (entry.urn.clone(), entry)).collect()
     }
 
     fn root(&self) -> Urn {

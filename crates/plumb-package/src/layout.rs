@@ -205,25 +205,12 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn module_of(&self, token: &str) -> ModulePath {
-        let written = self.package.module_of(token);
-        let table = if self.language == Language::Python { "moduleNameOverrides" } else { "moduleToPackage" };
-        let renamed =
-            option(self.package, self.language, table).and_then(|table| table.get(written)?.as_str());
-        let levels = renamed.unwrap_or(written).split('/').filter(|level| !level.is_empty());
-        let name = |level: &str| {
-            let name = identifier(&level.to_lowercase(), self.language);
-            if RESERVED_FILES.contains(&&*name) { name + "_" } else { name }
-        };
-        levels.map(name).collect()
-    }
-
     fn add_types(&mut self, types: Vec<(&'a str, &'a NamedType)>) {
         let entries = types.into_par_iter().filter(|(_, definition)| !definition.is_overlay);
         let entries = entries.map(|(token, definition)| TypeEntry {
             token,
             name: identifier(&upper_first(name_of(token)), self.language),
-            module: self.module_of(token),
+            module: module_path(self.package, self.language, token),
             definition,
             owner: None,
             uses: 0,
@@ -262,7 +249,7 @@ impl<'a> Layout<'a> {
         self.members.push(Member {
             token: token.to_owned(),
             name,
-            module: self.module_of(token),
+            module: module_path(self.package, self.language, token),
             file,
             kind,
         });
@@ -358,6 +345,19 @@ impl<'a> Layout<'a> {
             }
         }
     }
+}
+
+/// The module that holds a member or a type.
+pub fn module_path(package: &Package, language: Language, token: &str) -> ModulePath {
+    let written = package.module_of(token);
+    let table = if language == Language::Python { "moduleNameOverrides" } else { "moduleToPackage" };
+    let renamed = option(package, language, table).and_then(|table| table.get(written)?.as_str());
+    let levels = renamed.unwrap_or(written).split('/').filter(|level| !level.is_empty());
+    let name = |level: &str| {
+        let name = identifier(&level.to_lowercase(), language);
+        if RESERVED_FILES.contains(&&*name) { name + "_" } else { name }
+    };
+    levels.map(name).collect()
 }
 
 /// A setting of the schema's for one language.

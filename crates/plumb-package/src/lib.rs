@@ -17,6 +17,7 @@ mod layout;
 mod names;
 mod plugin;
 mod python;
+mod snippet;
 mod typescript;
 
 use std::path::Path;
@@ -24,8 +25,11 @@ use std::path::Path;
 use plumb_core::{Context, Result};
 use plumb_schema::Package;
 
-pub use self::folder::replace_folder;
 use self::{folder::Files, layout::Layout};
+pub use self::{
+    folder::replace_folder,
+    snippet::{Dialect, Existing, Setting, Snippet},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {

@@ -11,6 +11,7 @@ use plumb_core::Result;
 use plumb_schema::{Docs, Package};
 use rayon::prelude::*;
 
+pub use self::types::attribute;
 use crate::{
     Language, docs,
     folder::Files,

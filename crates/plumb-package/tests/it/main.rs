@@ -1,5 +1,7 @@
 //! Generated SDKs, under the real type checkers and the published runtimes.
 
+mod snippets;
+
 use std::{path::Path, process::Command};
 
 use plumb_package::{Language, generate};

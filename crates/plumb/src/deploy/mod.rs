@@ -4,6 +4,7 @@ pub mod commands;
 mod flags;
 mod hosts;
 pub mod import;
+mod import_code;
 mod operation;
 mod plan_file;
 mod policies;

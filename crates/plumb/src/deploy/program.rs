@@ -23,10 +23,6 @@ pub fn choose(
             .with_hint("give this project its settings with `--config` or `plumb config set`"));
     }
     match &operation.source {
-        Source::Given(_) if project.is_hcl() => {
-            return Err(failure!("a Terraform configuration imports objects through its own files")
-                .with_hint("add `import { to = ADDRESS, id = \"ID\" }` as a block, and run `plumb up`"));
-        }
         Source::Given(program) => return Ok(Some(program.clone())),
         Source::State if !project.is_hcl() => return Ok(None),
         Source::State | Source::Program => {}

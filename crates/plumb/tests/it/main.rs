@@ -4,6 +4,7 @@ mod automation;
 mod bridged_providers;
 mod config;
 mod harness;
+mod imports;
 mod invocation;
 #[cfg(unix)]
 mod live_tree;

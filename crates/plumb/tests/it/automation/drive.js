@@ -18,6 +18,14 @@ async function program() {
 const inline = { stackName: "dev", projectName: "inline", program };
 
 const stories = {
+    async imports() {
+        fs.writeFileSync("found.txt", "found");
+        const stack = await auto.LocalWorkspace.createStack(inline);
+        const resources = [{ type: "plumb:index:File", name: "found", id: path.resolve("found.txt") }];
+        assert.match((await stack.import({ resources })).generatedCode, /const found = new plumb\.File\(/);
+        assert.equal((await stack.import({ resources, generateCode: false })).summary.result, "succeeded");
+    },
+
     async inline_life() {
         await assert.rejects(auto.LocalWorkspace.selectStack(inline), auto.StackNotFoundError);
         const stack = await auto.LocalWorkspace.createOrSelectStack(inline);

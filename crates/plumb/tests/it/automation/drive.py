@@ -154,5 +154,14 @@ def errors() -> None:
     assert stack.info().result == "succeeded"
 
 
+def imports() -> None:
+    Path("found.txt").write_text("found")
+    stack = inline_stack()
+    found = {"type": "plumb:index:File", "name": "found", "id": os.path.abspath("found.txt")}
+    result = stack.import_resources(resources=[found], protect=False)
+    assert result.summary.resource_changes["import"] == 1
+    assert "found = plumb.File(" in result.generated_code and "protect" not in result.generated_code
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

@@ -60,3 +60,13 @@ fn node_runs_an_inline_program_through_its_life() {
 fn node_runs_a_local_program_through_its_life() {
     node("local_life");
 }
+
+#[test]
+fn python_imports_and_gets_the_code() {
+    python("imports");
+}
+
+#[test]
+fn node_imports_and_gets_the_code() {
+    node("imports");
+}
