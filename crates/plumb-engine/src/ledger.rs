@@ -27,6 +27,10 @@ pub(crate) struct Ledger {
     by_id: HashMap<Text, Vec<Slot>>,
     /// The entries that belong to a declared resource.
     claims: HashMap<Slot, Urn>,
+    /// The entries that were claimed and have since been replaced.
+    superseded: HashMap<Slot, Urn>,
+    /// What each URN that was given up in this run became. No other resource can take it in this run.
+    renamed: HashMap<Urn, Urn>,
     pub declared: HashMap<Urn, Declared>,
     /// Entries that are being deleted ahead of their replacement, or have been.
     pub going: HashMap<Slot, Going>,
@@ -116,6 +120,8 @@ impl Ledger {
             stored_condemned: HashMap::new(),
             by_id: HashMap::new(),
             claims: HashMap::new(),
+            superseded: HashMap::new(),
+            renamed: HashMap::new(),
             declared: HashMap::new(),
             going: HashMap::new(),
             current: HashSet::new(),
@@ -153,6 +159,11 @@ impl Ledger {
 
     /// Applies changes, and queues them in the journal as one. Writing what is already there costs nothing.
     pub fn commit(&mut self, mut changes: Vec<Change>) {
+        for change in &mut changes {
+            if let Change::Put { slot, resource } = change {
+                self.follow_renames(*slot, resource);
+            }
+        }
         changes.retain(|change| match change {
             Change::Put { slot, resource } => self.fold.get(*slot).as_ref() != Some(resource),
             Change::Note { key, value } => {
@@ -170,6 +181,16 @@ impl Ledger {
         }
         if !changes.is_empty() {
             self.journal.record(changes);
+        }
+    }
+
+    /// A task may write back an entry that it read before another task renamed what the entry refers to.
+    fn follow_renames(&mut self, slot: Slot, resource: &mut Arc<Resource>) {
+        if let Some(old) = self.fold.get(slot).filter(|old| old.urn != resource.urn) {
+            self.renamed.insert(old.urn.clone(), resource.urn.clone());
+        }
+        if !self.renamed.is_empty() && resource.references().any(|urn| self.renamed.contains_key(urn)) {
+            Arc::make_mut(resource).redirect(|urn| Some(self.renamed.get(urn).unwrap_or(urn).clone()));
         }
     }
 
@@ -191,7 +212,7 @@ impl Ledger {
         let Some((name, &slot)) = names.find_map(|name| self.stored.get_key_value(name)) else {
             return Ok(None);
         };
-        if let Some(rival) = self.claims.get(&slot) {
+        if let Some(rival) = self.claims.get(&slot).or(self.superseded.get(&slot)) {
             return Err(failure!("`{urn}` and `{rival}` both claim to be the stored resource `{name}`")
                 .with_hint("remove the alias from one of them, or give the new resource another name"));
         }
@@ -210,7 +231,7 @@ impl Ledger {
     /// Makes `slot` the live entry of a declared resource, in place of any that it had.
     pub fn assign(&mut self, urn: &Urn, slot: Slot) {
         if let Some(old) = self.declared.get_mut(urn).and_then(|declared| declared.slot.replace(slot)) {
-            self.claims.remove(&old);
+            self.superseded.extend(self.claims.remove_entry(&old));
         }
         self.claims.insert(slot, urn.clone());
     }

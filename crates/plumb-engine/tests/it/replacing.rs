@@ -76,6 +76,14 @@ async fn an_alias_renames_without_touching_the_object() {
 }
 
 #[tokio::test]
+async fn a_name_that_an_alias_took_cannot_be_declared_again_in_that_run() {
+    let mut stack = Scenario::default();
+    stack.up([thing("a")]).await;
+    let run = stack.up([thing("b").formerly("a").set("key", 1), thing("a").using("value", "b")]).await;
+    run.assert_fails("both claim to be the stored resource");
+}
+
+#[tokio::test]
 async fn an_object_that_is_not_ready_is_updated_with_no_diff() {
     let mut stack = Scenario::default();
     stack.fault("create a", Fault::Partial).up([thing("a")]).await.assert_fails("not ready");
