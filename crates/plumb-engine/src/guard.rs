@@ -1,7 +1,7 @@
 //! The checks that stand between a decision and the loss of an object.
 
 use plumb_core::{
-    Action, INTERNAL_KEY, Map, Removal, Resource, Result, Slot, Verdict, failure, text::shell_quote,
+    Action, INTERNAL_KEY, Map, Removal, Resource, Result, Slot, Traits, Verdict, failure, text::shell_quote,
 };
 
 use crate::{engine::Engine, ledger::Ledger, refresh::has_object};
@@ -69,15 +69,34 @@ impl Engine {
 }
 
 impl Ledger {
-    /// A live entry that is the same real object as `old`, where IDs identify objects. Deleting `old`
-    /// would take the object from under it.
-    pub fn other_owner(&self, slot: Slot, old: &Resource) -> Option<std::sync::Arc<Resource>> {
+    /// A live entry that is the same real object as `old`. Deleting `old` would take the object from under it.
+    ///
+    /// Where an ID does not identify an object, that is one just made with all the same outputs: its
+    /// provider cannot tell them apart. A placed resource is deleted regardless, as Terraform would.
+    pub fn other_owner(
+        &self,
+        slot: Slot,
+        old: &Resource,
+        traits: Traits,
+    ) -> Option<std::sync::Arc<Resource>> {
+        if !traits.ids_identify && old.placement.is_some() {
+            return None;
+        }
+        let is_new = |other: &Resource| {
+            self.declared
+                .get(&other.urn)
+                .is_some_and(|it| matches!(it.action, Action::Create | Action::Replace))
+        };
+        let is_same =
+            |other: &Resource| traits.ids_identify || (is_new(other) && other.outputs.same_as(&old.outputs));
         let id = old.id.as_ref().filter(|id| !PLACEHOLDER_IDS.contains(&&***id))?;
         let owns = |other: &Resource| !other.condemned && !other.pending_replacement && !other.external;
         let mut others =
             self.with_id(id).filter(|(other, _)| *other != slot && !self.going.contains_key(other));
         others
-            .find(|(_, other)| owns(other) && other.ty() == old.ty() && self.same_account(old, other))
+            .find(|(_, other)| {
+                owns(other) && other.ty() == old.ty() && is_same(other) && self.same_account(old, other)
+            })
             .map(|(_, other)| other)
     }
 

@@ -38,6 +38,8 @@ pub struct Options {
     pub assignments: Vec<Assignment>,
     /// Whether `--target` takes in what depends on the targets.
     pub target_dependents: bool,
+    /// Whether modules are fetched afresh, at the newest versions allowed.
+    pub upgrades_modules: bool,
 }
 
 /// What a glance at a folder tells.
@@ -94,6 +96,7 @@ impl Hcl {
                 )?,
                 environment: Environment::new(&self.folder, true),
                 workspace: workspace(run, prior),
+                upgrades_modules: self.options.upgrades_modules,
             };
             let layout = Layout::of_stack(&run.stack, &run.project);
             Blueprint::draw(root, around, (layout, prior), &self.options.schemas, &mut problems).await

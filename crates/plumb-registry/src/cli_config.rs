@@ -10,7 +10,9 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use url::Url;
 
-use crate::{ProviderSource, services::require_private_channel, syntax};
+use crate::{
+    ProviderSource, credentials_helper::CredentialsHelper, services::require_private_channel, syntax,
+};
 
 /// What plumb uses of Terraform's CLI configuration: `.tofurc`, `.terraformrc` and their like.
 #[derive(Clone, Default)]
@@ -21,6 +23,8 @@ pub struct CliConfig {
     pub(crate) plugin_cache: Option<PathBuf>,
     /// By host.
     pub(crate) tokens: BTreeMap<String, String>,
+    /// Asked about a host that has no token.
+    pub(crate) helper: Option<CredentialsHelper>,
     /// By host: what stands in for its discovery document.
     pub(crate) services: BTreeMap<String, BTreeMap<String, String>>,
 }
@@ -89,6 +93,13 @@ impl CliConfig {
                     let token = syntax::required_string(block, "token")?;
                     self.tokens.insert(syntax::label(block)?.to_lowercase(), token.to_owned());
                 }
+                "credentials_helper" => {
+                    self.helper = Some(CredentialsHelper {
+                        name: syntax::label(block)?.to_owned(),
+                        arguments: syntax::strings(&block.body, "args")?,
+                        folders: plugin_folders(),
+                    });
+                }
                 "host" => {
                     let services = syntax::string_map(&block.body, "services")?.into_iter().collect();
                     self.services.insert(syntax::label(block)?.to_lowercase(), services);
@@ -123,7 +134,8 @@ impl CliConfig {
         struct File {
             #[serde(default)]
             credentials: BTreeMap<String, Credentials>,
-            provider_installation: Option<serde::de::IgnoredAny>,
+            #[serde(flatten)]
+            others: BTreeMap<String, serde::de::IgnoredAny>,
         }
         #[derive(Deserialize)]
         struct Credentials {
@@ -131,8 +143,9 @@ impl CliConfig {
         }
         let file: File =
             serde_json::from_str(text).map_err(|error| failure!("line {} is not valid", error.line()))?;
-        if file.provider_installation.is_some() {
-            bail!("plumb reads `provider_installation` only from files in HCL's native syntax");
+        let blocks = ["provider_installation", "credentials_helper", "host"];
+        if let Some(block) = blocks.iter().find(|block| file.others.contains_key(**block)) {
+            bail!("plumb reads `{block}` only from files in HCL's native syntax");
         }
         self.tokens
             .extend(file.credentials.into_iter().map(|(host, entry)| (host.to_lowercase(), entry.token)));
@@ -165,15 +178,17 @@ fn files() -> Vec<PathBuf> {
 
 /// The folders that serve as mirrors when the configuration names none.
 pub(crate) fn implied_mirrors(root: &Path) -> Vec<PathBuf> {
+    [vec![root.join("terraform.d/plugins")], plugin_folders()].concat()
+}
+
+/// Where the user and the system keep Terraform's plugins.
+fn plugin_folders() -> Vec<PathBuf> {
     let home = env::home_dir().unwrap_or_default();
     let data = variable("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share"));
     let shared = [data, "/usr/local/share".into(), "/usr/share".into()];
     let by_product =
         shared.iter().flat_map(|data| [data.join("opentofu/plugins"), data.join("terraform/plugins")]);
-    [root.join("terraform.d/plugins"), home.join(".terraform.d/plugins")]
-        .into_iter()
-        .chain(by_product)
-        .collect()
+    [home.join(".terraform.d/plugins")].into_iter().chain(by_product).collect()
 }
 
 /// `TF_TOKEN_my__registry_example_com` is for `my-registry.example.com`.

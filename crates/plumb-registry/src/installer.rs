@@ -38,6 +38,8 @@ pub struct Installed {
 pub enum Locking {
     /// The file decides the version and the checksums. A provider that it lacks is added to it.
     Record,
+    /// The newest version that the constraints allow takes the place of the one in the file.
+    Renew,
     /// The version is recorded elsewhere. The file's checksums hold if it pins the same version.
     Consult,
 }
@@ -83,9 +85,9 @@ impl Installer {
         let attempt = || format!("could not install the provider `{source}` {}", pin.version);
         let package = self.obtain(source, &pin).await.with_context(attempt)?;
         let program = mirror::program_in(&package.folder, source.name()).with_context(attempt)?;
-        if locking == Locking::Record && pin.hashes.is_empty() {
+        if locking != Locking::Consult && pin.hashes.is_empty() {
             let hashes = self.hashes_of(&package).await?.into_iter().chain(package.signed).collect();
-            let added = self.lock_file.lock().add(source, constraints, &Pin { hashes, ..pin.clone() });
+            let added = self.lock_file.lock().set(source, constraints, &Pin { hashes, ..pin.clone() });
             if let Err(failure) = added {
                 self.events.report(Diagnostic::warning(format!("could not pin `{source}`: {failure}")));
             }
@@ -95,15 +97,16 @@ impl Installer {
 
     async fn pin(&self, source: &ProviderSource, constraints: &Constraints, locking: Locking) -> Result<Pin> {
         let locked = self.lock_file.lock().pin(source)?;
-        match locked {
-            Some(pin) if constraints.is_empty() || constraints.allows(&pin.version) => return Ok(pin),
+        match &locked {
+            _ if locking == Locking::Renew => {}
+            Some(pin) if constraints.is_empty() || constraints.allows(&pin.version) => return Ok(pin.clone()),
             Some(pin) if locking == Locking::Record => {
                 let name = lock_file::NAME;
                 return Err(failure!(
                     "{name} pins `{source}` at {}, which `{constraints}` does not allow",
                     pin.version
                 )
-                .with_hint(format!("to choose a version afresh, delete the provider's block from {name}")));
+                .with_hint("choose versions afresh with `plumb preview --upgrade`"));
             }
             _ => {}
         }
@@ -116,6 +119,15 @@ impl Installer {
                 newest.ok_or_else(|| self.none_fits(source, constraints, &offered))?
             }
         };
+        match locked {
+            // Its checksums still hold.
+            Some(pin) if pin.version == version => return Ok(pin),
+            Some(pin) if locking == Locking::Renew => {
+                let change = format!("`{source}` goes from {} to {version}", pin.version);
+                self.events.report(Diagnostic::info(change));
+            }
+            _ => {}
+        }
         Ok(Pin { version, hashes: BTreeSet::new() })
     }
 

@@ -2,6 +2,7 @@
 
 mod cli_config;
 mod constraints;
+mod credentials_helper;
 mod hashes;
 mod installer;
 mod lock_file;

@@ -1,8 +1,8 @@
 //! `.terraform.lock.hcl`, which pins each provider's version and checksums.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, ops::Range, path::PathBuf};
 
-use hcl_edit::structure::Block;
+use hcl_edit::{Span, structure::Block};
 use plumb_core::{Context, Result, failure};
 use semver::Version;
 
@@ -27,32 +27,41 @@ impl LockFile {
         match self.find(&text, source)? {
             None if source.host() == DEFAULT_HOST => {
                 let inherited = self.find(&text, &source.on_host(TERRAFORM_HOST)?)?;
-                Ok(inherited.map(|pin| Pin { hashes: BTreeSet::new(), ..pin }))
+                Ok(inherited.map(|(pin, _)| Pin { hashes: BTreeSet::new(), ..pin }))
             }
-            found => Ok(found),
+            found => Ok(found.map(|(pin, _)| pin)),
         }
     }
 
-    /// Adds a pin unless the provider has one. The rest of the file stays as it is.
-    pub fn add(&self, source: &ProviderSource, constraints: &Constraints, pin: &Pin) -> Result<()> {
+    /// Pins a provider, unless it is pinned at that version. The rest of the file stays as it is.
+    pub fn set(&self, source: &ProviderSource, constraints: &Constraints, pin: &Pin) -> Result<()> {
         let mut text = syntax::read_if_present(&self.0)?.unwrap_or_else(|| {
             "# The provider versions and checksums that this configuration uses. Commit this file.\n".into()
         });
-        if self.find(&text, source)?.is_some() {
-            return Ok(());
-        }
+        let is_windows = text.contains("\r\n");
+        let place = match self.find(&text, source)? {
+            Some((present, _)) if present.version == pin.version => return Ok(()),
+            Some((_, place)) => place,
+            None => {
+                let line_end = if is_windows { "\r\n" } else { "\n" };
+                text += &line_end.repeat(2);
+                let start = text.len() - line_end.len();
+                start..start
+            }
+        };
         let version = if constraints.is_empty() {
             format!("  version = \"{}\"\n", pin.version)
         } else {
             format!("  version     = \"{}\"\n  constraints = \"{constraints}\"\n", pin.version)
         };
         let hashes: String = pin.hashes.iter().map(|hash| format!("    \"{hash}\",\n")).collect();
-        let block = format!("\nprovider \"{source}\" {{\n{version}  hashes = [\n{hashes}  ]\n}}\n");
-        text += &if text.contains("\r\n") { block.replace('\n', "\r\n") } else { block };
+        let block = format!("provider \"{source}\" {{\n{version}  hashes = [\n{hashes}  ]\n}}");
+        text.replace_range(place, &if is_windows { block.replace('\n', "\r\n") } else { block });
         Ok(plumb_os::write_atomic(&self.0, text.as_bytes())?)
     }
 
-    fn find(&self, text: &str, source: &ProviderSource) -> Result<Option<Pin>> {
+    /// The provider's pin, and where its block is in the text.
+    fn find(&self, text: &str, source: &ProviderSource) -> Result<Option<(Pin, Range<usize>)>> {
         let search = || {
             let body = syntax::parse(text)?;
             let is_wanted = |block: &&Block| syntax::label(block).is_ok_and(|label| source.matches(label));
@@ -62,10 +71,11 @@ impl LockFile {
     }
 }
 
-fn read_pin(block: &Block) -> Result<Pin> {
+fn read_pin(block: &Block) -> Result<(Pin, Range<usize>)> {
     let version = syntax::required_string(block, "version")?;
-    Ok(Pin {
+    let pin = Pin {
         version: parse_version(version).ok_or_else(|| failure!("`{version}` is not a version"))?,
         hashes: syntax::strings(&block.body, "hashes")?.into_iter().collect(),
-    })
+    };
+    Ok((pin, block.span().ok_or_else(|| failure!("a block has no place in the file"))?))
 }

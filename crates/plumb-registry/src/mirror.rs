@@ -37,12 +37,15 @@ pub fn list(mirror: &Path, source: &ProviderSource) -> BTreeMap<Version, Stored>
 /// The provider's program in an unpacked package.
 pub fn program_in(folder: &Path, name: &str) -> Result<PathBuf> {
     let prefix = format!("terraform-provider-{name}");
-    let is_program = |path: &PathBuf| {
-        let rest = path.file_name().and_then(|file| file.to_str()?.strip_prefix(&prefix));
+    plugin_in(folder, &prefix).ok_or_else(|| failure!("the package has no program named `{prefix}`"))
+}
+
+/// The file called `name`, which may go on with a version or an extension.
+pub fn plugin_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    entries(folder).into_iter().find(|path| {
+        let rest = path.file_name().and_then(|file| file.to_str()?.strip_prefix(name));
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.'])) && path.is_file()
-    };
-    let found = entries(folder).into_iter().find(is_program);
-    found.ok_or_else(|| failure!("the package has no program named `{prefix}`"))
+    })
 }
 
 /// What a folder holds, in order. Nothing if there is no such folder.

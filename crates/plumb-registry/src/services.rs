@@ -6,7 +6,7 @@ use reqwest::{RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use url::{Host, Url};
 
-use crate::CliConfig;
+use crate::{CliConfig, credentials_helper::CredentialsHelper};
 
 /// The most that a registry's answer may hold.
 const LARGEST_DOCUMENT: usize = 64 << 20;
@@ -14,6 +14,9 @@ const LARGEST_DOCUMENT: usize = 64 << 20;
 /// Finds what a registry host offers, and speaks to it with the user's token.
 pub struct Services {
     tokens: BTreeMap<String, String>,
+    helper: Option<CredentialsHelper>,
+    /// By host: what the helper said. It may ask the user to unlock a store, so it runs once for each.
+    helped: tokio::sync::Mutex<HashMap<String, Option<String>>>,
     /// By host: the address of each service.
     known: Mutex<HashMap<String, BTreeMap<String, String>>>,
 }
@@ -22,6 +25,8 @@ impl Services {
     pub fn new(config: &CliConfig) -> Self {
         Self {
             tokens: config.tokens.clone(),
+            helper: config.helper.clone(),
+            helped: Default::default(),
             known: Mutex::new(config.services.clone().into_iter().collect()),
         }
     }
@@ -42,17 +47,28 @@ impl Services {
     }
 
     /// A request that carries the token for `host`, if the user has one. Only for that host's services.
-    pub fn get(&self, host: &str, url: &Url) -> Result<RequestBuilder> {
+    pub async fn get(&self, host: &str, url: &Url) -> Result<RequestBuilder> {
         let request = plumb_plugin::http_client()?.get(url.clone());
-        Ok(match self.tokens.get(host) {
+        Ok(match self.token(host).await? {
             Some(token) => request.bearer_auth(token),
             None => request,
         })
     }
 
+    async fn token(&self, host: &str) -> Result<Option<String>> {
+        let (None, Some(helper)) = (self.tokens.get(host), &self.helper) else {
+            return Ok(self.tokens.get(host).cloned());
+        };
+        let mut helped = self.helped.lock().await;
+        if !helped.contains_key(host) {
+            helped.insert(host.to_owned(), helper.token(host).await?);
+        }
+        Ok(helped.get(host).cloned().flatten())
+    }
+
     /// A document from one of `host`'s services. `None` if there is no such document.
     pub async fn json<T: DeserializeOwned>(&self, host: &str, url: &Url) -> Result<Option<T>> {
-        let Some(bytes) = fetch(self.get(host, url)?).await? else { return Ok(None) };
+        let Some(bytes) = fetch(self.get(host, url).await?).await? else { return Ok(None) };
         serde_json::from_slice(&bytes).with_context(|| format!("`{host}` sent an invalid {}", url.path()))
     }
 }

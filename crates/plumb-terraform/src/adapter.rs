@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use plumb_core::{
-    Applied, Diagnostic, Diff, INTERNAL_KEY, Invocation, Lease, Map, Monitor, Object, Operation, PlanRequest,
-    Planned, PropertyChange, Provider, Purpose, ReadRequest, Resource, Result, Returned, Subject, Traits,
-    Urn, async_trait, failure,
+    Applied, Diff, INTERNAL_KEY, Invocation, Lease, Map, Monitor, Object, Operation, PlanRequest, Planned,
+    PropertyChange, Provider, Purpose, ReadRequest, Resource, Result, Returned, Subject, Traits, Urn,
+    async_trait, failure,
 };
 use plumb_cty::{Marks, SchemaKind, Value};
 
@@ -15,7 +15,9 @@ use crate::{
     dialect::{Dialect, Form, Instance},
     lease,
     plugin::Plugin,
+    replacement::{Successors, may_overwrite},
     session::{self, Change, Outcome, Session, Topic},
+    timeouts,
 };
 
 /// The provider input under which a front end gives each module's `provider_meta` block.
@@ -25,6 +27,7 @@ pub struct Adapter {
     plugin: Arc<Plugin>,
     dialect: Arc<dyn Dialect>,
     configured: Mutex<Option<Configured>>,
+    successors: Successors,
 }
 
 struct Configured {
@@ -36,7 +39,7 @@ struct Configured {
 
 impl Adapter {
     pub fn new(plugin: Arc<Plugin>, dialect: Arc<dyn Dialect>) -> Self {
-        Self { plugin, dialect, configured: Mutex::default() }
+        Self { plugin, dialect, configured: Mutex::default(), successors: Successors::default() }
     }
 
     fn session_if_known(&self) -> Result<Option<Arc<Session>>> {
@@ -80,11 +83,33 @@ impl Adapter {
         inputs
     }
 
+    async fn find(&self, request: ReadRequest<'_>) -> Result<Option<Object>> {
+        let Some(session) = self.session_if_known()? else { return Ok(Some(unread(request.subject))) };
+        let form = self.dialect.form(SchemaKind::Resource, request.urn.ty())?;
+        let topic = Topic { urn: Some(request.urn), form: &*form };
+        let found = match request.subject {
+            Subject::Stored(stored) => {
+                let (prior, upgraded) = self.load(&session, topic, stored).await?;
+                // Writing the same object afresh could spell it otherwise, which would look like drift.
+                let is_as_stored = |found: &Instance| !upgraded && *found == prior;
+                let store =
+                    |found| if is_as_stored(&found) { unread(request.subject) } else { form.object(&found) };
+                return Ok(session.read(topic, &prior).await?.map(store));
+            }
+            Subject::Import(import) => session.import(topic, &import.id, &import.identity).await?,
+            Subject::Existing { id, .. } => session.import(topic, id, &plumb_core::Value::Null).await?,
+        };
+        let Some(found) = found else { return Ok(None) };
+        Ok(Some(Object {
+            inputs: Some(self.inputs_of(&session, topic, &found).await),
+            ..form.object(&found)
+        }))
+    }
+
     async fn change(&self, operation: Operation<'_>) -> Result<Applied> {
         let (session, form) =
             (self.session()?, self.dialect.form(SchemaKind::Resource, operation.urn().ty())?);
         let topic = Topic { urn: Some(operation.urn()), form: &*form };
-        self.warn_of_timeout(operation);
         let change = match operation {
             Operation::Delete { old, .. } => {
                 Arc::new(session.plan_deletion(topic, self.load(&session, topic, old).await?.0).await?)
@@ -99,7 +124,17 @@ impl Adapter {
             let attributes = change.planned.attributes.clone();
             return Ok(Applied::Done(Some(form.object(&Instance { attributes, ..change.prior.clone() }))));
         }
-        Ok(match session.apply(topic, &change).await? {
+        let outcome = timeouts::apply(&session, topic, &change, operation).await?;
+        if let Outcome::Answered { object, verdict: Ok(()) } = &outcome
+            && self.dialect.creates_first()
+        {
+            match (operation, object) {
+                (Operation::Create { urn, .. }, Some(created)) => self.successors.remember(urn, created),
+                (Operation::Delete { .. }, _) => self.successors.check(&session, topic).await,
+                _ => {}
+            }
+        }
+        Ok(match outcome {
             Outcome::InDoubt(failure) => Applied::InDoubt(failure),
             Outcome::Answered { object, verdict } => {
                 let object = object.map(|instance| form.object(&instance));
@@ -109,18 +144,6 @@ impl Adapter {
                 }
             }
         })
-    }
-
-    fn warn_of_timeout(&self, operation: Operation<'_>) {
-        let (Operation::Create { timeout, .. }
-        | Operation::Update { timeout, .. }
-        | Operation::Delete { timeout, .. }) = operation;
-        if timeout > 0.0 {
-            let warning = Diagnostic::warning("`customTimeouts` has no effect on a Terraform provider");
-            self.plugin
-                .events()
-                .report(warning.about(operation.urn()).with_hint("set the resource's `timeouts` property"));
-        }
     }
 }
 
@@ -183,26 +206,7 @@ impl Provider for Adapter {
     }
 
     async fn read(&self, request: ReadRequest<'_>) -> Result<Option<Object>> {
-        let Some(session) = self.session_if_known()? else { return Ok(Some(unread(request.subject))) };
-        let form = self.dialect.form(SchemaKind::Resource, request.urn.ty())?;
-        let topic = Topic { urn: Some(request.urn), form: &*form };
-        let found = match request.subject {
-            Subject::Stored(stored) => {
-                let (prior, upgraded) = self.load(&session, topic, stored).await?;
-                // Writing the same object afresh could spell it otherwise, which would look like drift.
-                let is_as_stored = |found: &Instance| !upgraded && *found == prior;
-                let store =
-                    |found| if is_as_stored(&found) { unread(request.subject) } else { form.object(&found) };
-                return Ok(session.read(topic, &prior).await?.map(store));
-            }
-            Subject::Import(import) => session.import(topic, &import.id, &import.identity).await?,
-            Subject::Existing { id, .. } => session.import(topic, id, &plumb_core::Value::Null).await?,
-        };
-        let Some(found) = found else { return Ok(None) };
-        Ok(Some(Object {
-            inputs: Some(self.inputs_of(&session, topic, &found).await),
-            ..form.object(&found)
-        }))
+        timeouts::within(request.timeout, self.find(request)).await?
     }
 
     async fn plan(&self, request: PlanRequest<'_>) -> Result<Planned> {
@@ -221,10 +225,14 @@ impl Provider for Adapter {
         };
         let ignored: Vec<_> = request.ignore_changes.iter().map(|path| form.unspell(path)).collect();
         let change = session.plan(topic, prior, &config, &ignored).await?;
+        let diff = request.old.map(|_| describe(&*form, &change)).unwrap_or_default();
         Ok(Planned {
             inputs: storable_inputs(&*form, &change.config),
             outputs: form.outputs(&change.planned.attributes),
-            diff: request.old.map(|_| describe(&*form, &change)).unwrap_or_default(),
+            diff: Diff {
+                delete_first: self.dialect.creates_first() && may_overwrite(topic, &change),
+                ..diff
+            },
             token: Some(Arc::new(change)),
         })
     }

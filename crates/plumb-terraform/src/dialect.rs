@@ -31,6 +31,11 @@ pub trait Dialect: Send + Sync {
     /// Whether a preview configures the provider even with values that are not known yet.
     fn configures_with_unknowns(&self) -> bool;
 
+    /// Whether its programs create a replacement first, unless they say otherwise.
+    fn creates_first(&self) -> bool {
+        false
+    }
+
     /// Calls a function. There is no session while the provider's configuration is unknown.
     async fn invoke(&self, _session: Option<&Session>, token: &str, _arguments: &Map) -> Result<Returned> {
         Err(failure!("this provider has no function `{token}`"))

@@ -2,7 +2,10 @@ use std::{
     collections::HashMap,
     hash::Hash,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -35,6 +38,7 @@ struct Shared {
     events: Events,
     /// Made on first use, so that a command with no Terraform provider reads none of Terraform's files.
     installer: OnceLock<Result<Installer>>,
+    upgrades: AtomicBool,
     packages: Once<PackageSpec, Package>,
     plugins: Once<PathBuf, Arc<Plugin>>,
 }
@@ -67,9 +71,15 @@ impl Terraform {
             cache,
             events,
             installer,
+            upgrades: false.into(),
             packages: Once::default(),
             plugins: Once::default(),
         }))
+    }
+
+    /// From now on, a configuration's providers get the newest versions allowed, whatever is pinned.
+    pub fn upgrade_providers(&self) {
+        self.0.upgrades.store(true, Ordering::SeqCst);
     }
 
     pub fn serves(package: &PackageSpec) -> bool {
@@ -108,7 +118,8 @@ impl Terraform {
             return Ok(Package { plugin, dialect: Arc::new(bridged) });
         };
         let constraints = spec.version.as_deref().unwrap_or_default().parse()?;
-        let plugin = self.install(&source.parse()?, &constraints, Locking::Record).await?;
+        let locking = if self.0.upgrades.load(Ordering::SeqCst) { Locking::Renew } else { Locking::Record };
+        let plugin = self.install(&source.parse()?, &constraints, locking).await?;
         Ok(Package {
             dialect: Arc::new(Native { source: source.clone(), catalog: plugin.catalog.clone() }),
             plugin,

@@ -7,6 +7,7 @@
 //! | `change` | the host's share of planning, with no I/O |
 //! | `session` | one object's life on a configured process, in typed values |
 //! | `dialect`, `native`, `bridged` | how programs name types and properties, and how objects are stored |
+//! | `timeouts`, `replacement` | where Pulumi's options and order meet Terraform's providers |
 //! | `adapter`, `host` | the engine's traits |
 
 mod adapter;
@@ -17,7 +18,9 @@ mod host;
 mod lease;
 mod native;
 mod plugin;
+mod replacement;
 mod session;
+mod timeouts;
 mod wire;
 
 pub use self::{bridged::BRIDGE_PLUGIN, host::Terraform};

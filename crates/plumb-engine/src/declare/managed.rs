@@ -237,6 +237,7 @@ impl Engine {
         let diff = diff.unwrap_or_else(|| Diff {
             differs: true,
             detailed: false,
+            delete_first: planned.diff.delete_first,
             ..Diff::between(&old.inputs, &new.inputs)
         });
         let delete_first = !standing

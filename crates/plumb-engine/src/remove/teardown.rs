@@ -74,7 +74,7 @@ impl Engine {
         let Some(old) = self.current(slot, &*provider, &old, &old).await? else {
             return self.let_riders_go(job).await;
         };
-        let owner = self.ledger.lock().other_owner(slot, &old).filter(|_| provider.traits().ids_identify);
+        let owner = self.ledger.lock().other_owner(slot, &old, provider.traits());
         if let Some(owner) = owner {
             let id = old.id.as_deref().unwrap_or_default();
             let message = format!(

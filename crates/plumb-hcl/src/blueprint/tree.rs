@@ -51,6 +51,7 @@ pub(crate) struct Surroundings {
     pub environment: Environment,
     pub workspace: Text,
     pub inputs: HashMap<Text, Input>,
+    pub upgrades_modules: bool,
 }
 
 impl Unit {
@@ -95,7 +96,7 @@ impl Tree {
             }
             let root = &around.environment.root;
             let folders =
-                join_all(requests.iter().map(|request| tree.locate(request, root, &installer))).await;
+                join_all(requests.iter().map(|request| tree.locate(request, around, &installer))).await;
             for (request, folder) in requests.into_iter().zip(folders) {
                 let loaded =
                     folder.and_then(|folder| Ok((read_once(root, &folder, &mut modules, problems)?, folder)));
@@ -147,7 +148,7 @@ impl Tree {
     async fn locate(
         &self,
         request: &Request,
-        root: &Path,
+        around: &Surroundings,
         installer: &OnceLock<Result<ModuleInstaller>>,
     ) -> Result<PathBuf> {
         if request.path.0.len() > DEEPEST_CALL {
@@ -158,7 +159,10 @@ impl Tree {
             ModuleSource::Local(_) if !request.version.is_empty() => bail!("a local module has no `version`"),
             ModuleSource::Local(path) => Ok(joined(&self.0[request.caller.0].folder, path)),
             ModuleSource::Packaged { package, folder } => {
-                let installer = installer.get_or_init(|| ModuleInstaller::from_environment(root));
+                let installer = installer.get_or_init(|| {
+                    let installer = ModuleInstaller::from_environment(&around.environment.root)?;
+                    Ok(if around.upgrades_modules { installer.upgrading() } else { installer })
+                });
                 let key = request.path.0.iter().map(|step| &step.name).join(".");
                 installer
                     .as_ref()

@@ -60,7 +60,7 @@ pub(super) async fn locate(
     version: &Version,
 ) -> Result<ModuleSource> {
     let url = services.discover(host, "modules.v1").await?.join(&format!("{path}/{version}/download"))?;
-    let source = follow_pointer(services.get(host, &url)?).await?;
+    let source = follow_pointer(services.get(host, &url).await?).await?;
     match &source {
         ModuleSource::Packaged { package: ModulePackage::Disk(_), .. } => {
             bail!("the registry points at a local file")

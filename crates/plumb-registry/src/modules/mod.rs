@@ -84,6 +84,12 @@ impl ModuleInstaller {
         Self { root: root.to_owned(), shelf, cache, services, records, fetched: Mutex::default() }
     }
 
+    /// Disregards what is installed, so that each module is fetched again at the newest version allowed.
+    pub fn upgrading(self) -> Self {
+        self.records.lock().clear();
+        self
+    }
+
     /// The folder of a packaged module, from the root. `key` is the names of the calls, joined by dots.
     /// What is installed stays as it is for as long as its source and version fit.
     pub async fn install(

@@ -43,9 +43,13 @@ impl Project {
     }
 
     async fn resolve(&self, constraints: &str) -> Result<Installed> {
+        self.resolve_with(constraints, Locking::Record).await
+    }
+
+    async fn resolve_with(&self, constraints: &str, locking: Locking) -> Result<Installed> {
         let config = CliConfig::parse(&self.config)?;
         let installer = Installer::new(self.folder.path(), self.path("cache"), config, Events::discarded());
-        installer.resolve(&SOURCE.parse()?, &constraints.parse()?, Locking::Record).await
+        installer.resolve(&SOURCE.parse()?, &constraints.parse()?, locking).await
     }
 
     async fn refusal(&self, constraints: &str) -> String {
@@ -177,4 +181,30 @@ async fn a_development_override_needs_no_version() {
         project.path("build")
     );
     assert_eq!(project.resolve("> 9").await.unwrap().program, project.path("build/terraform-provider-thing"));
+}
+
+#[tokio::test]
+async fn an_upgrade_rewrites_only_its_own_block() {
+    let project = Project::of_folder();
+    let lock = || fs::read_to_string(project.path(".terraform.lock.hcl")).unwrap();
+    project.mirror("1.2.0", "genuine");
+    write_files(project.folder.path(), &[(".terraform.lock.hcl", "# Größer.\r\n")]);
+    project.resolve("").await.unwrap();
+    let other = "\r\n# Mine.\r\nprovider \"example.com/lab/other\" {\r\n  version = \"1.0.0\"\r\n}\r\n";
+    let before = lock() + other;
+    write_files(project.folder.path(), &[(".terraform.lock.hcl", &before)]);
+
+    project.mirror("1.3.0", "newer");
+    project.mirror("2.0.0", "too new");
+    project.resolve_with("~> 1.0", Locking::Renew).await.unwrap();
+    assert_eq!(project.resolve("").await.unwrap().version.to_string(), "1.3.0");
+    let after = lock();
+    assert!(
+        after.starts_with("# Größer.\r\n\r\nprovider") && after.ends_with(&format!("]\r\n}}\r\n{other}")),
+        "{after}"
+    );
+
+    project.mirror("1.3.0", "altered since");
+    assert!(project.resolve_with("~> 1.0", Locking::Renew).await.is_err());
+    assert_eq!(lock(), after);
 }

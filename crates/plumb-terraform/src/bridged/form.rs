@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     delta::{self, DELTA_KEY},
+    echoes::with_echoes_marked,
     shape::{Field, Layout, Shape},
     values::{Origin, without_nulls},
 };
@@ -201,7 +202,7 @@ impl Form for BridgedForm {
     }
 
     fn outputs(&self, attributes: &Value) -> Map {
-        self.shape.write(attributes)
+        self.shape.write(&with_echoes_marked(attributes))
     }
 
     fn object(&self, instance: &Instance) -> Object {

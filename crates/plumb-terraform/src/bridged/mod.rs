@@ -2,6 +2,7 @@
 //! its SDKs run and its states open with no such plugin.
 
 mod delta;
+mod echoes;
 mod form;
 mod functions;
 mod package_schema;
@@ -125,6 +126,10 @@ impl Dialect for Bridged {
 
     fn configures_with_unknowns(&self) -> bool {
         false
+    }
+
+    fn creates_first(&self) -> bool {
+        true
     }
 
     async fn invoke(&self, session: Option<&Session>, token: &str, arguments: &Map) -> Result<Returned> {

@@ -1,6 +1,6 @@
 //! Objects under the names of Pulumi's bridge.
 
-use plumb_core::{Import, Map, Object, ProviderHost, Subject, Value};
+use plumb_core::{Applied, Import, Map, Object, Operation, ProviderHost, Subject, Value};
 use plumb_schema::Package;
 
 use crate::harness::{Bench, map, resource, urn};
@@ -125,4 +125,30 @@ async fn a_package_can_be_renamed_and_narrowed() {
     let package = Package::parse(bench.host.schema(&spec).await.unwrap()).unwrap();
     assert_eq!(package.resources.tokens().collect::<Vec<_>>(), ["dice:index/id:Id", "dice:index/pet:Pet"]);
     assert_eq!((package.version.as_deref(), package.spec), (Some("3.9.0"), spec));
+}
+
+#[tokio::test]
+async fn a_custom_timeout_reaches_a_type_that_has_its_own_and_is_not_stored() {
+    let Some(bench) = Bench::bridged("lab").await else { return };
+    let old = &bench.create(SERVER, &map(r#"{"name": "a"}"#)).await;
+    let inputs = map(r#"{"name": "a", "serial": 1}"#);
+    let planned = &bench.plan_with(&old.urn, Some(old), &inputs, &[]).await.unwrap();
+    let update = Operation::Update { urn: &old.urn, old, planned, ignore_changes: &[], timeout: 90.0 };
+    let Applied::Done(Some(updated)) = bench.provider.apply(update).await else { panic!("it failed") };
+    assert_eq!(updated.outputs.get("timeouts"), Some(&Value::Null));
+
+    bench.provider.apply(Operation::Delete { old, timeout: 1.5 }).await;
+    let told: Vec<_> = bench.calls().into_iter().filter(|call| call.contains("within")).collect();
+    assert_eq!(told, ["update within 90s", "delete within 1.5s"]);
+}
+
+#[tokio::test]
+async fn a_custom_timeout_ends_a_call_to_any_other_type_and_leaves_it_in_doubt() {
+    let Some(bench) = Bench::bridged("lab").await else { return };
+    let urn = &urn(SERVER);
+    let planned = &bench.plan_with(urn, None, &map(r#"{"fault": "hang"}"#), &[]).await.unwrap();
+    let applied = bench.provider.apply(Operation::Create { urn, planned, timeout: 0.1 }).await;
+    let Applied::InDoubt(failure) = applied else { panic!("{applied:?}") };
+    assert_eq!(failure.message, "the provider did not answer within 0.1 seconds");
+    bench.create(SERVER, &Map::new()).await;
 }

@@ -35,6 +35,10 @@ func (server) Schema(_ context.Context, _ resource.SchemaRequest, reply *resourc
 		"password": schema.StringAttribute{Optional: true, WriteOnly: true},
 		"tags":     schema.MapAttribute{Optional: true, ElementType: types.StringType},
 		"extra":    schema.DynamicAttribute{Optional: true},
+		"timeouts": schema.SingleNestedAttribute{Optional: true, Attributes: map[string]schema.Attribute{
+			"delete": schema.StringAttribute{Optional: true},
+			"update": schema.StringAttribute{Optional: true},
+		}},
 		"disk": schema.SetNestedAttribute{Optional: true, NestedObject: schema.NestedAttributeObject{
 			Attributes: map[string]schema.Attribute{
 				"size_gb":   schema.Int64Attribute{Required: true},
@@ -54,6 +58,14 @@ func text(ctx context.Context, from tfsdk.State, attribute string) string {
 	var value types.String
 	from.GetAttribute(ctx, path.Root(attribute), &value)
 	return value.ValueString()
+}
+
+func recordTimeout(ctx context.Context, from tfsdk.State, verb string) {
+	var value types.String
+	from.GetAttribute(ctx, path.Root("timeouts").AtName(verb), &value)
+	if !value.IsNull() {
+		record(verb + " within " + value.ValueString())
+	}
 }
 
 // settle fills in all that is computed.
@@ -99,6 +111,7 @@ func (server) ModifyPlan(context.Context, resource.ModifyPlanRequest, *resource.
 
 func (server) Update(ctx context.Context, request resource.UpdateRequest, reply *resource.UpdateResponse) {
 	record("update")
+	recordTimeout(ctx, tfsdk.State(request.Plan), "update")
 	reply.State.Raw = request.Plan.Raw
 	settle(ctx, &reply.State, reply.Identity)
 }
@@ -106,6 +119,7 @@ func (server) Update(ctx context.Context, request resource.UpdateRequest, reply 
 func (server) Delete(ctx context.Context, request resource.DeleteRequest, _ *resource.DeleteResponse) {
 	receipt, _ := request.Private.GetKey(ctx, "receipt")
 	record("delete receipt=" + string(receipt))
+	recordTimeout(ctx, request.State, "delete")
 }
 
 func (server) ImportState(ctx context.Context, request resource.ImportStateRequest, reply *resource.ImportStateResponse) {

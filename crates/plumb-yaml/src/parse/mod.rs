@@ -106,7 +106,10 @@ impl<'a> Parser<'a> {
                     .problems
                     .failure(&body.lead(), misspelt(format!("`{key}` is not a section"), key, SECTIONS)),
                 None if &**key == "components" => {
-                    self.problems.error(&body.lead(), "plumb does not support components written in YAML");
+                    self.problems.error(
+                        &body.lead(),
+                        "`components` belong to a plugin, and a program cannot have them",
+                    );
                 }
                 None => {}
             }

@@ -91,7 +91,7 @@ pulumi: {requiredVersion: "<1"}
 resources:
   p: {type: lab:net:Thing, options: {envVarMappings: {A: B}}}"#;
     insta::assert_snapshot!(Stack::new().refused(program).await, @r"
-    1: plumb does not support components written in YAML
+    1: `components` belong to a plugin, and a program cannot have them
     2: not in `<1`
     4: `envVarMappings`: only a provider can have it
     ");

@@ -15,6 +15,9 @@ pub struct TerraformFlags {
     /// Start from an empty stack, though the folder has a Terraform state or backend
     #[arg(long)]
     pub fresh: bool,
+    /// Move providers and modules to the newest versions allowed, and rewrite the lock file
+    #[arg(long)]
+    pub upgrade: bool,
 }
 
 /// `--var` and `--var-file`, in the order in which they were given.
@@ -29,7 +32,7 @@ impl TerraformFlags {
             .0
             .first()
             .map(|one| if let Assignment::File(_) = one { "-var-file" } else { "-var" });
-        variable.or(self.fresh.then_some("--fresh"))
+        variable.or(self.fresh.then_some("--fresh")).or(self.upgrade.then_some("--upgrade"))
     }
 }
 

@@ -24,6 +24,10 @@ pub fn program(
         schemas: vec![hosts.builtins.clone(), Arc::new(hosts.terraform.clone())],
         assignments: flags.variables.0.clone(),
         target_dependents,
+        upgrades_modules: flags.upgrade,
     };
+    if flags.upgrade {
+        hosts.terraform.upgrade_providers();
+    }
     Arc::new(guard::Guarded::new(Hcl::new(&folder, options), folder, session.stack.clone(), flags.fresh))
 }

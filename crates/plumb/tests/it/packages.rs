@@ -124,7 +124,7 @@ fn python_drives_terraform_providers() {
 fn adding_a_package_pins_it_and_keeps_the_projects_comments() {
     let project = "# Mine.\r\nname: demo # too\r\nruntime: yaml\r\n";
     let Some(sandbox) = with_providers(&[("Pulumi.yaml", project)]) else { return };
-    sandbox.ok("package add terraform-provider hashicorp/tls");
+    sandbox.ok("package add terraform-provider hashicorp/tls ~>4.0");
     let edited = sandbox.read("Pulumi.yaml");
     assert!(edited.starts_with(project) && edited.contains("4.3.0"), "{edited}");
 
@@ -170,4 +170,109 @@ output "zone" { value = data.terraform_remote_state.net.outputs.zone }
     server.variables.iter().for_each(|(name, value)| sandbox.set(name, value));
     sandbox.ok("up --yes");
     assert_eq!(sandbox.ok("stack output zone"), "north\n");
+}
+
+/// A project with the packages `local` and `random`, and a way to give it resources and run `up`.
+fn with_resources() -> Option<(Sandbox, impl Fn(&Sandbox, &str))> {
+    let sandbox = with_providers(&[("Pulumi.yaml", "name: demo\nruntime: yaml\n")])?;
+    sandbox.ok("package add terraform-provider hashicorp/local");
+    sandbox.ok("package add terraform-provider hashicorp/random");
+    let declare = |sandbox: &Sandbox, resource: &str| {
+        sandbox.write(&[("Main.yaml", &format!("resources:\n  {resource}\n"))]);
+    };
+    Some((sandbox, declare))
+}
+
+#[test]
+fn a_file_outlives_its_replacement_and_its_renaming() {
+    let Some((sandbox, declare)) = with_resources() else { return };
+    for (name, path, content, flags) in [
+        ("note", "a.txt", "first", ""),
+        ("note", "a.txt", "second", ""),
+        ("note", "a.txt", "second", "--replace **::note"),
+        ("memo", "a.txt", "second", ""),
+        ("memo", "b.txt", "second", ""),
+    ] {
+        declare(
+            &sandbox,
+            &format!("{name}: {{type: local:File, properties: {{filename: {path}, content: {content}}}}}"),
+        );
+        sandbox.ok(&format!("up --yes {flags}"));
+        assert_eq!(sandbox.read(path), content);
+    }
+    assert!(!sandbox.path("a.txt").exists());
+
+    declare(&sandbox, "memo: {type: local:File, properties: {filename: ./b.txt, content: third}}");
+    let outcome = sandbox.run("up --yes");
+    assert!(
+        outcome.code == Some(1) && outcome.to_string().contains("also removed its replacement"),
+        "{outcome}"
+    );
+    sandbox.ok("up --yes --refresh");
+    assert_eq!(sandbox.read("b.txt"), "third");
+}
+
+#[test]
+fn a_secret_that_a_provider_copies_is_stored_encrypted() {
+    let Some((sandbox, declare)) = with_resources() else { return };
+    declare(
+        &sandbox,
+        "deck: {type: random:Shuffle, properties: {inputs: [plain, {fn::secret: open-sesame}]}}",
+    );
+    sandbox.ok("up --yes");
+    sandbox.ok("up --yes --refresh --expect-no-changes");
+    std::fs::remove_file(sandbox.path("Main.yaml")).unwrap();
+    assert!(!sandbox.stores("open-sesame"));
+}
+
+#[test]
+fn a_command_that_is_replaced_on_request_is_undone_first() {
+    let program = "name: demo\nruntime: yaml\nresources:\n  \
+        mark: {type: plumb:Command, properties: {create: echo made > mark, delete: rm mark}}\n";
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", program)]);
+    sandbox.ok("up --yes");
+    sandbox.ok("up --yes --replace **::mark");
+    assert!(sandbox.path("mark").exists());
+}
+
+#[test]
+fn a_locked_provider_moves_only_with_upgrade() {
+    let main = "terraform {\n required_providers {\n random = { version = \">= 3.1\" }\n }\n}\nresource \"random_pet\" \"a\" {}\n";
+    let lock = "provider \"registry.opentofu.org/hashicorp/random\" {\n  version = \"3.0.0\"\n}\n";
+    let Some(config) = plumb_testkit::terraform_cli_config() else { return };
+    let mut sandbox = Sandbox::new(&[("main.tf", main), (".terraform.lock.hcl", lock)]);
+    sandbox.set("TF_CLI_CONFIG_FILE", config);
+    sandbox.ok("stack init dev");
+    assert!(sandbox.run("preview").to_string().contains("plumb preview --upgrade"));
+    sandbox.ok("preview --upgrade");
+    sandbox.ok("up --yes");
+    assert!(!sandbox.read(".terraform.lock.hcl").contains("3.0.0"));
+}
+
+#[test]
+fn a_credentials_helper_gives_a_mirror_its_token() {
+    let mirror = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let host = mirror.server_addr().to_string();
+    let tokens = std::thread::spawn(move || {
+        let request = mirror.recv().unwrap();
+        let token = request.headers().iter().find(|header| header.field.equiv("authorization"));
+        let token = token.map(|header| header.value.to_string());
+        request.respond(tiny_http::Response::empty(404)).unwrap();
+        token
+    });
+    let config = format!(
+        "credentials_helper \"vault\" {{\n args = [\"--open\"]\n}}\n\
+         provider_installation {{\n network_mirror {{ url = \"http://{host}\" }}\n}}\n"
+    );
+    let mut sandbox = Sandbox::new(&[("tofurc", &config)]);
+    sandbox.set("TF_CLI_CONFIG_FILE", sandbox.path("tofurc"));
+    sandbox.set("XDG_DATA_HOME", sandbox.path("data"));
+    let seek = || sandbox.run("package get-schema terraform-provider lab/thing").to_string();
+    assert!(seek().contains("there is no program `terraform-credentials-vault`"));
+
+    let helper = "data/opentofu/plugins/terraform-credentials-vault";
+    sandbox.write(&[(helper, "#!/bin/sh\necho \"{\\\"token\\\": \\\"$*\\\"}\"\n")]);
+    plumb_os::set_mode(&sandbox.path(helper), 0o755).unwrap();
+    assert!(seek().contains("there is no provider"));
+    assert_eq!(tokens.join().unwrap(), Some(format!("Bearer --open get {host}")));
 }

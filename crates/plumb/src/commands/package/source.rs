@@ -61,12 +61,10 @@ impl Source {
         }
         let mut parameters: Vec<Value> =
             self.parameters.iter().map(|parameter| parameter.as_str().into()).collect();
-        let is_unpinned = self.parameters.get(1).is_none_or(|next| next.starts_with("--"));
-        if source == BRIDGE_PLUGIN
-            && is_unpinned
-            && self.parameters.first().is_some_and(|first| !is_path_only(first))
-        {
-            parameters.insert(1, package.version.clone().into());
+        if source == BRIDGE_PLUGIN && self.parameters.first().is_some_and(|first| !is_path_only(first)) {
+            // A range would let a later `install` change the provider.
+            let has_version = self.parameters.get(1).is_some_and(|next| !next.starts_with("--"));
+            parameters.splice(1..1 + usize::from(has_version), [package.version.clone().into()]);
         }
         let fields: [(&str, Value); 4] = [
             ("source", source.into()),

@@ -1,5 +1,6 @@
 """A provider whose objects are their inputs. The input `fault` makes a creation crash, hang or fail once."""
 
+import json
 import os
 import sys
 import time
@@ -19,6 +20,11 @@ class Provider(services.ResourceProviderServicer):
     def Parameterize(self, request: Any, context: Any) -> Any:
         self.parameter = request.value.value.decode()
         return messages.ParameterizeResponse(name=request.value.name, version=request.value.version)
+
+    def GetSchema(self, request: Any, context: Any) -> Any:
+        size = {"partSize": {"type": "integer"}}
+        part = {"inputProperties": size, "properties": size | {"mood": {"type": "string"}}}
+        return messages.GetSchemaResponse(schema=json.dumps({"name": "kit", "resources": {"kit:index:Part": part}}))
 
     def Configure(self, request: Any, context: Any) -> Any:
         if "broken" in request.args:

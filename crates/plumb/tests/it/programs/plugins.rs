@@ -154,3 +154,15 @@ fn a_go_provider_creates_updates_refreshes_imports_and_destroys() {
     sandbox.ok("destroy --yes -f");
     assert!(!sandbox.path("a.txt").exists() && !sandbox.path("b.txt").exists());
 }
+
+#[test]
+fn a_plugins_schema_becomes_an_sdk_that_drives_it() {
+    let Some(mut sandbox) = python("") else { return };
+    sandbox.ok("package add --no-dependencies kit@1.0.0");
+    sandbox.set("PYTHONPATH", sandbox.path("sdks/kit"));
+    let program = "import pulumi, pulumi_kit\npart = pulumi_kit.Part('a', part_size=3)\n\
+        pulumi.export('seen', [part.part_size, part.mood])\n";
+    sandbox.write(&[("__main__.py", program)]);
+    sandbox.ok("up --yes -f");
+    assert_eq!(sandbox.json("stack output --json")["seen"], json!([3, "calm"]));
+}
