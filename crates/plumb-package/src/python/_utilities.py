@@ -150,7 +150,7 @@ class Field:
             return {key: self.typed(item, maps - 1) for key, item in value.items()}
         cls = self.of()
         names = {field.wire: name for name, field in _fields(cls).items()}
-        return cls(**{names.get(key, key): item for key, item in value.items()})
+        return cls(**{str(names.get(key, key)): item for key, item in value.items()})
 
 
 def field(wire: str, *, default: Any = _REQUIRED, **facts: Any) -> Any:

@@ -36,7 +36,9 @@ def inline_stack(program: Callable[[], None] = inline_program) -> auto.Stack:
 
 def inline_life() -> None:
     stack = inline_stack()
-    stack.set_all_config({"text": auto.ConfigValue("one"), "token": auto.ConfigValue("hush-token", secret=True)})
+    stack.set_all_config(
+        {"text": auto.ConfigValue("one"), "token": auto.ConfigValue("hush-token", secret=True)}
+    )
     events: list[auto.EngineEvent] = []
     assert stack.preview(on_event=events.append).change_summary["create"] == 2
     assert events[0].prelude_event.config["inline:text"] == "one"
@@ -87,7 +89,9 @@ def settings() -> None:
     stack = inline_stack()
     stack.set_config("dash", auto.ConfigValue("-value"))
     stack.set_config("db.password", auto.ConfigValue("hush-db", secret=True), path=True)
-    stack.set_all_config_json(json.dumps({"inline:list": {"value": "[1]", "objectValue": [1], "secret": False}}))
+    stack.set_all_config_json(
+        json.dumps({"inline:list": {"value": "[1]", "objectValue": [1], "secret": False}})
+    )
     found = {key: (entry.value, entry.secret) for key, entry in stack.get_all_config().items()}
     assert found == {
         "inline:dash": ("-value", False),
@@ -126,7 +130,9 @@ def plugins() -> None:
     for version in ["v1.0.0", "2.0.0"]:
         workspace.install_plugin_from_server("demo", version, f"http://127.0.0.1:{server.server_port}")
     workspace.remove_plugin("demo", "<2.0.0")
-    assert [(plugin.name, plugin.version, plugin.size) for plugin in workspace.list_plugins()] == [("demo", "2.0.0", 2)]
+    assert [(plugin.name, plugin.version, plugin.size) for plugin in workspace.list_plugins()] == [
+        ("demo", "2.0.0", 2)
+    ]
 
 
 def errors() -> None:
@@ -135,7 +141,9 @@ def errors() -> None:
 
     refused(auto.StackNotFoundError, lambda: auto.select_stack("dev", project_name="inline", program=fail))
     stack = inline_stack(fail)
-    refused(auto.StackAlreadyExistsError, lambda: auto.create_stack("dev", project_name="inline", program=fail))
+    refused(
+        auto.StackAlreadyExistsError, lambda: auto.create_stack("dev", project_name="inline", program=fail)
+    )
     refused(auto.InlineSourceRuntimeError, stack.up)
     assert stack.info().result == "failed"
 

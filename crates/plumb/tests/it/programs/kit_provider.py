@@ -24,7 +24,9 @@ class Provider(services.ResourceProviderServicer):
     def GetSchema(self, request: Any, context: Any) -> Any:
         size = {"partSize": {"type": "integer"}}
         part = {"inputProperties": size, "properties": size | {"mood": {"type": "string"}}}
-        return messages.GetSchemaResponse(schema=json.dumps({"name": "kit", "resources": {"kit:index:Part": part}}))
+        return messages.GetSchemaResponse(
+            schema=json.dumps({"name": "kit", "resources": {"kit:index:Part": part}})
+        )
 
     def Configure(self, request: Any, context: Any) -> Any:
         if "broken" in request.args:
