@@ -2,6 +2,9 @@ use std::collections::BTreeMap;
 
 use crate::{Failure, Resource, Result, Text, async_trait};
 
+/// The note on a resource that may be deleted only with its program's hooks there to be asked.
+pub const GUARDED_NOTE: &str = "guarded";
+
 /// What a front end does around the engine's operations. Each method is called for every resource,
 /// declared in this run or not, and in previews too.
 #[async_trait]

@@ -119,6 +119,8 @@ pub enum RunKind {
 #[derive(Clone, Debug)]
 pub struct Registered {
     pub urn: Urn,
+    /// Its URN in the prior state, which is another if an alias found it.
+    pub stored_as: Option<Urn>,
     /// `None` for a component, and in a preview for an object that is yet to be created.
     pub id: Option<Text>,
     pub outputs: Map,
@@ -142,6 +144,7 @@ impl Registered {
     pub fn bare(urn: Urn, status: Status) -> Self {
         Self {
             urn,
+            stored_as: None,
             id: None,
             outputs: Map::new(),
             output_dependencies: BTreeMap::new(),

@@ -39,6 +39,7 @@ pub(crate) struct Engine {
     pub providers: Providers,
     /// Set when deletions run early, in the plan's order.
     pub schedule: OnceLock<Schedule>,
+    pub outlook: OnceLock<crate::remove::Outlook>,
 
     pub hooks: RwLock<Vec<Arc<dyn Hooks>>>,
     pub transforms: RwLock<Transforms>,
@@ -104,6 +105,7 @@ impl Engine {
             found: Mutex::default(),
             shown: OnceLock::new(),
             schedule: OnceLock::new(),
+            outlook: OnceLock::new(),
             hooks: RwLock::default(),
             transforms: RwLock::default(),
             invoke_transforms: RwLock::default(),

@@ -48,6 +48,13 @@ impl Engine {
     }
 
     pub fn check_hooks_can_run(&self, old: &Resource) -> Result<()> {
+        if self.program.is_none() && old.notes.contains_key(plumb_core::GUARDED_NOTE) {
+            return Err(failure!(
+                "`{}` has `prevent_destroy` or a destroy provisioner, which need its module",
+                old.label()
+            )
+            .with_hint("add `--run-program`"));
+        }
         let bound = |moment: &str| old.settings().hooks.get(moment).is_some_and(|names| !names.is_empty());
         if self.program.is_none() && (bound("BeforeDelete") || bound("AfterDelete")) {
             return Err(failure!("`{}` has delete hooks, which only the program can run", old.label())

@@ -7,8 +7,10 @@
 //! | `selection` | the part of the graph that one run is about |
 //! | `walk` | evaluates that part, and declares each instance to the engine |
 //! | `lifecycle`, `provisioner` | what happens around the engine's operations |
+//! | `component` | a module as a component of a program in another language |
 
 mod blueprint;
+mod component;
 mod config;
 mod inputs;
 mod lifecycle;
@@ -21,6 +23,7 @@ mod walk;
 use plumb_core::{Failure, Place, Problem};
 
 pub use self::{
+    component::{Callee, Construction, Families, Origin, Port, Supplier},
     inputs::Assignment,
     program::{Hcl, Options, Survey, workspace},
 };

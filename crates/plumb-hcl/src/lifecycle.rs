@@ -1,6 +1,9 @@
 //! What a configuration has to say about the engine's operations, also on objects that it no longer declares.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering},
+};
 
 use plumb_core::{
     Hooks, Moment, Problem, Removal, Resource, Result, Role, RunKind, Text, Verb, Verdict, async_trait,
@@ -103,7 +106,9 @@ impl Hooks for Lifecycle {
         let is_passed_over = |(address, node): (Address, Option<NodeId>)| {
             node.is_some_and(|node| !self.facts.selection.has_instance(node, &address))
         };
-        self.facts.kind == RunKind::Update && self.whereabouts(old).is_some_and(is_passed_over)
+        self.facts.kind == RunKind::Update
+            && (self.facts.is_blind.load(Ordering::Relaxed)
+                || self.whereabouts(old).is_some_and(is_passed_over))
     }
 
     fn moved_to(&self, old: &Resource) -> Option<Text> {

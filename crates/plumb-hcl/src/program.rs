@@ -133,7 +133,7 @@ impl Program for Hcl {
             monitor.register(blueprint.layout.root_goal()).await?;
             let walked = walk.evaluate().await;
             if walked.is_ok() || !monitor.run().preview {
-                record_outputs(&*monitor, &blueprint, &walk.outputs()).await?;
+                record_outputs(&*monitor, &blueprint, &walk.outputs_of(ROOT)).await?;
             }
             walked
         }

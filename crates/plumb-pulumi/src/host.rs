@@ -202,7 +202,10 @@ impl Host {
 /// The plugins behind a state's providers, apart from Terraform's.
 pub(crate) fn stored_packages(state: &Snapshot) -> impl Iterator<Item = PackageSpec> {
     let providers = state.resources.iter().filter(|resource| resource.urn.is_provider());
-    providers
-        .filter_map(|provider| PackageSpec::of_provider(provider.ty(), &provider.inputs).ok())
-        .filter(|spec| spec.terraform_source.is_none() && &*spec.name != "terraform-provider")
+    providers.filter_map(|provider| PackageSpec::of_provider(provider.ty(), &provider.inputs).ok()).filter(
+        |spec| {
+            spec.terraform_source.is_none()
+                && !["terraform-provider", "terraform-module"].contains(&&*spec.name)
+        },
+    )
 }

@@ -23,6 +23,11 @@ impl Layout {
         Self { root: Urn::root(stack, project) }
     }
 
+    /// For a root module that is one call and nothing else. A program's component stands for both.
+    pub fn of_component(component: Urn) -> Self {
+        Self { root: component }
+    }
+
     /// The entry that stands for the root module.
     pub fn root(&self) -> &Urn {
         &self.root
@@ -33,7 +38,8 @@ impl Layout {
     }
 
     pub fn module_urn(&self, path: &ModulePath) -> Urn {
-        if path.is_root() { self.root.clone() } else { self.urn(&self.module_goal(path)) }
+        let is_the_call = path.0.len() == 1 && !self.root.is_root();
+        if path.is_root() || is_the_call { self.root.clone() } else { self.urn(&self.module_goal(path)) }
     }
 
     /// The component for a module instance other than the root.

@@ -102,11 +102,10 @@ impl Engine {
             return Ok(Some(going.reason));
         }
         // Its dependents were planned against a new object, so it gets one even if its unknowns came out unchanged.
-        let intent = self
-            .plan
-            .as_ref()
-            .filter(|_| self.conventions.planned_order)
-            .and_then(|p| p.intents.get(&wanted.urn));
+        // A block's triggers are only looked at in the preview.
+        let intent = self.plan.as_ref().and_then(|plan| plan.intents.get(&wanted.urn)).filter(|intent| {
+            self.conventions.planned_order || matches!(intent.reason, Reason::Triggered { .. })
+        });
         if let Some(intent) =
             intent.filter(|intent| intent.action == Action::Replace && intent.slot.is_some())
         {

@@ -387,7 +387,9 @@ impl Engine {
             };
             self.found.lock().intents.insert(urn.clone(), intent);
         }
-        let bare = Registered { action: settled.action, ..Registered::bare(urn.clone(), status) };
+        let stored_as =
+            declaration.slot.and_then(|slot| self.prior.resources.get(slot)).map(|old| old.urn.clone());
+        let bare = Registered { action: settled.action, stored_as, ..Registered::bare(urn.clone(), status) };
         Ok(resource.map_or(bare.clone(), |resource| Registered {
             id: resource.id.clone(),
             outputs: resource.outputs.clone(),

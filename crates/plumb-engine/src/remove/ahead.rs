@@ -30,6 +30,7 @@ impl Engine {
         if old.placement.is_none() {
             disposals.extend(self.doomed_dependents(slot, &old.urn).await?);
         }
+        disposals.extend(self.planned_dependents(&disposals));
         for Disposal { slot, resource, .. } in
             disposals[1..].iter().filter(|one| !one.resource.urn.is_provider())
         {
@@ -56,6 +57,7 @@ impl Engine {
             disposals.iter().for_each(|disposal| _ = disposal.done.set(false));
             return Err(Failure::reported());
         }
+        disposals.sort_by_key(|disposal| disposal.slot);
         let waits = Order::new(&disposals).finish();
         for latch in self.tear_down(disposals, waits) {
             ready &= latch.wait().await;
@@ -173,7 +175,7 @@ impl Engine {
         Ok(matches!(decide(entry, &mut planned.diff, &settings.replace_on_changes), Decision::Replace(_)))
     }
 
-    fn dependents(&self) -> Arc<HashMap<Urn, Vec<Slot>>> {
+    pub(super) fn dependents(&self) -> Arc<HashMap<Urn, Vec<Slot>>> {
         let index = || {
             let mut dependents: HashMap<Urn, Vec<Slot>> = HashMap::new();
             for (slot, resource) in self.prior.resources.iter().enumerate() {

@@ -5,6 +5,7 @@
 
 mod ahead;
 mod early;
+mod mixed;
 mod order;
 mod sweep;
 mod teardown;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 
 use plumb_core::{Reason, Removal, Resource, Slot};
 
-pub(crate) use self::early::Schedule;
+pub(crate) use self::{early::Schedule, mixed::Outlook};
 use crate::ledger::Latch;
 
 /// One entry that is to go.

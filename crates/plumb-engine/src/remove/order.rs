@@ -3,7 +3,7 @@
 //! Its first nodes are the disposals themselves. The rest stand for groups, so that 3,000 instances
 //! that depend on 3,000 others make one edge and not nine million.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use petgraph::{
     algo::{has_path_connecting, kosaraju_scc},
@@ -23,7 +23,7 @@ pub(super) enum Wait {
     Always,
     /// Between two deletions. Given up if it would close a cycle.
     Deletion,
-    /// Between a deletion and a change. Given up first.
+    /// Between a deletion and a change, or by way of a component. Given up first.
     Change,
 }
 
@@ -79,7 +79,29 @@ impl Order {
                 order.wait(free, gone, Wait::Deletion);
             }
         }
+        order.keep_components_whole(disposals);
         order
+    }
+
+    /// What depends on a component depends on all that is in it. SDKs cannot list what a provider built.
+    fn keep_components_whole(&mut self, disposals: &[Disposal]) {
+        let resources = || disposals.iter().map(|disposal| &disposal.resource).enumerate();
+        let needed: HashSet<&Urn> = resources().flat_map(|(_, resource)| &resource.dependencies).collect();
+        // Each is reached when nothing needs the component any more.
+        let mut gates: HashMap<&Urn, Node> = HashMap::new();
+        for (node, resource) in resources() {
+            let outer = resource.parent.as_ref().and_then(|parent| gates.get(parent)).copied();
+            self.edges.extend(outer.map(|outer| (node, outer, Wait::Change)));
+            if !resource.custom && (outer.is_some() || needed.contains(&resource.urn)) {
+                let gate = self.add_node();
+                self.edges.extend(outer.map(|outer| (gate, outer, Wait::Change)));
+                gates.insert(&resource.urn, gate);
+            }
+        }
+        for (node, resource) in resources() {
+            let gates = resource.dependencies.iter().filter_map(|urn| gates.get(urn));
+            self.edges.extend(gates.map(|gate| (*gate, node, Wait::Change)));
+        }
     }
 
     pub fn add_node(&mut self) -> Node {

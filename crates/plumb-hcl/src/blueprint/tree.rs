@@ -163,7 +163,10 @@ impl Tree {
                     let installer = ModuleInstaller::from_environment(&around.environment.root)?;
                     Ok(if around.upgrades_modules { installer.upgrading() } else { installer })
                 });
-                let key = request.path.0.iter().map(|step| &step.name).join(".");
+                // All the components of one package share its files.
+                let package_name = self.0[ROOT].module.settings.stands_for.iter();
+                let calls = request.path.0.iter().skip(package_name.len()).map(|step| &step.name);
+                let key = package_name.chain(calls).join(".");
                 installer
                     .as_ref()
                     .map_err(Clone::clone)?

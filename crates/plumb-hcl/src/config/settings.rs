@@ -22,6 +22,8 @@ pub(crate) struct Settings {
     /// A `backend` or `cloud` block, as it opens.
     pub store: Option<(String, Place)>,
     pub encrypts_state: bool,
+    /// Set for a root module that has no files, and only calls this package's module for another program.
+    pub stands_for: Option<Text>,
 }
 
 pub(crate) struct Requirement {

@@ -15,6 +15,7 @@ const RESERVED: [&str; 8] =
 
 pub(crate) struct Variable {
     pub name: Text,
+    pub description: Option<Text>,
     pub constraint: TypeConstraint,
     /// Whether text from the environment or the command line is the value itself, and not an expression.
     pub takes_text: bool,
@@ -28,6 +29,7 @@ pub(crate) struct Variable {
 
 pub(crate) struct Output {
     pub name: Text,
+    pub description: Option<Text>,
     pub value: Expr,
     pub marks: Marks,
     pub deprecated: Option<Text>,
@@ -50,8 +52,8 @@ impl Reader<'_> {
         let nullable = self.flag(&mut body, "nullable").unwrap_or(true);
         let default =
             optional(&mut body, "default").map(|expr| self.default_value(&expr, &constraint, nullable));
-        self.text(&mut body, "description");
         let variable = Variable {
+            description: self.text(&mut body, "description"),
             marks: self.marks(&mut body),
             deprecated: self.text(&mut body, "deprecated"),
             validations: self.conditions(&mut body, "validation"),
@@ -88,7 +90,7 @@ impl Reader<'_> {
     }
 
     pub fn output(&mut self, Block { labels, mut body, .. }: Block) -> Option<Output> {
-        self.text(&mut body, "description");
+        let description = self.text(&mut body, "description");
         let value = self.required(&mut body, "value");
         let (marks, deprecated) = (self.marks(&mut body), self.text(&mut body, "deprecated"));
         let (depends_on, preconditions) =
@@ -96,7 +98,15 @@ impl Reader<'_> {
         let known =
             ["value", "description", "sensitive", "ephemeral", "deprecated", "depends_on", "precondition"];
         self.finish(body, &known);
-        Some(Output { name: labels[0].clone(), value: value?, marks, deprecated, depends_on, preconditions })
+        Some(Output {
+            name: labels[0].clone(),
+            description,
+            value: value?,
+            marks,
+            deprecated,
+            depends_on,
+            preconditions,
+        })
     }
 
     pub fn assertions(&mut self, Block { mut body, place, .. }: Block) -> Vec<Condition> {

@@ -1,7 +1,9 @@
 //! `count`, `for_each` and `enabled`.
 
+use std::sync::atomic::Ordering;
+
 use itertools::Itertools;
-use plumb_core::{Problem, Result, RunKind, text::shell_quote};
+use plumb_core::{Problem, Result, text::shell_quote};
 use plumb_cty::{Type, TypeExt, Value, convert};
 use plumb_hcl_lang::{Expr, Scope};
 use plumb_tfstate::InstanceKey;
@@ -108,10 +110,13 @@ impl At<'_> {
             Repetition::ForEach(_) if let Some(problem) = unfit_collection(&value, takes_tuples) => {
                 return Err(self.refuse(expr, problem));
             }
-            _ if !is_known && self.frame.is_some() && self.facts.kind == RunKind::Update => {
+            _ if !is_known && self.frame.is_some() && !self.facts.has_gaps => {
                 return Err(self.refuse(expr, self.not_known_yet(expr, word)));
             }
-            _ if !is_known => (Shape::Unknown, Vec::new()),
+            _ if !is_known => {
+                self.facts.is_blind.fetch_or(self.frame.is_some(), Ordering::Relaxed);
+                (Shape::Unknown, Vec::new())
+            }
             Repetition::ForEach(_) => (Shape::Object, members(&value)),
             Repetition::Count(_) => {
                 let count = value.as_i64().filter(|count| (0..=MOST_INSTANCES).contains(count));

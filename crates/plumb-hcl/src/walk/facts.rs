@@ -30,6 +30,10 @@ pub(crate) struct Facts {
     pub events: Events,
     pub kind: RunKind,
     pub preview: bool,
+    /// Whether the engine may pass over a resource that does not exist, whose attributes are then unknown.
+    pub has_gaps: bool,
+    /// Whether a block's instances could not be told because of that.
+    pub is_blind: AtomicBool,
     pub stop: CancellationToken,
     pub memory: Arc<Memory>,
     /// The instances whose creation runs provisioners.
@@ -123,6 +127,8 @@ impl Facts {
         for (index, entry) in blueprint.stored.iter().enumerate() {
             entry.node.into_iter().for_each(|node| stored.entry(node).or_default().push(index));
         }
+        let is_component = blueprint.tree.0[ROOT].module.settings.stands_for.is_some();
+        let is_partial = !run.targets.is_empty() || !run.excludes.is_empty();
         let facts = Self {
             // Providers are configured from the preview of a destroy or a refresh as from the real one.
             environment: Environment {
@@ -132,6 +138,8 @@ impl Facts {
             events: monitor.events().clone(),
             kind: run.kind,
             preview: run.preview,
+            has_gaps: run.kind != RunKind::Update || (is_component && is_partial),
+            is_blind: AtomicBool::new(false),
             stop: CancellationToken::new(),
             to_provision: Mutex::default(),
             frames: blueprint.tree.0.iter().map(|_| OnceLock::new()).collect(),

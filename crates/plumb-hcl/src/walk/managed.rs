@@ -25,7 +25,7 @@ impl Walk {
         let registered = self.monitor.register(goal).await?;
         let value = match registered.status {
             Status::Done => instance.value_of(&registered.outputs)?,
-            Status::Skipped if self.facts.kind != RunKind::Update => instance.unknown(),
+            Status::Skipped if self.facts.has_gaps => instance.unknown(),
             Status::Skipped | Status::Failed => return Err(Failure::reported()),
         };
         let changes = matches!(registered.action, Action::Create | Action::Update | Action::Replace);

@@ -35,9 +35,9 @@ use tokio::{
     task::JoinSet,
 };
 
-pub(crate) use self::{expansion::Each, facts::*, resource::attributes_of, scope::At};
+pub(crate) use self::{expansion::Each, facts::*, providers::META_KEY, resource::attributes_of, scope::At};
 use crate::{
-    blueprint::{Blueprint, ConfigId, NodeId, ROOT},
+    blueprint::{Blueprint, ConfigId, NodeId, UnitId},
     config::Item,
     lifecycle::Lifecycle,
     selection::Selection,
@@ -135,11 +135,11 @@ impl Walk {
         let _ = self.visit_all(false).await;
     }
 
-    /// The root module's outputs, as far as they were worked out.
-    pub fn outputs(&self) -> HashMap<Text, Value> {
-        let outputs = self.facts.blueprint.tree.0[ROOT].module.all().filter_map(|(index, item)| {
+    /// The outputs of a module that has one instance, as far as they were worked out.
+    pub fn outputs_of(&self, unit: UnitId) -> HashMap<Text, Value> {
+        let outputs = self.facts.blueprint.tree.0[unit].module.all().filter_map(|(index, item)| {
             let Item::Output(output) = item else { return None };
-            Some((output.name.clone(), self.facts.frames(ROOT)[0].value(index)?.clone()))
+            Some((output.name.clone(), self.facts.frames(unit).first()?.value(index)?.clone()))
         });
         outputs.collect()
     }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The input under which a provider is given each module's `provider_meta`.
-const META_KEY: &str = "__providerMeta";
+pub(crate) const META_KEY: &str = "__providerMeta";
 
 impl Facts {
     fn config_of(&self, node: NodeId) -> Option<ConfigId> {
@@ -46,6 +46,10 @@ impl Facts {
     fn provider_settings(&self, config: ConfigId, key: &InstanceKey, schema: &Schema) -> Result<Value> {
         if let Some((block, frame, each)) = self.provider_instance(config, key) {
             return self.within(frame, each).decode(&block.body, &schema.block);
+        }
+        // The program that the module is a component of gives the settings.
+        if self.blueprint.tree.0[ROOT].module.settings.stands_for.is_some() {
+            return Ok(Value::NULL);
         }
         let address = &self.blueprint.providers.configs[config].address;
         let nothing = Body::empty(plumb_core::Place::new(&Source::new("", ""), 0..0));

@@ -12,7 +12,7 @@ impl Walk {
         let facts = &self.facts;
         let config = instance.config()?;
         let deferred = self.must_wait(instance, &config)?;
-        if deferred && facts.kind != RunKind::Update {
+        if deferred && facts.has_gaps && !facts.is_planning() {
             return Ok(instance.unknown());
         }
         let mut goal = self.goal(instance).await?;
@@ -83,7 +83,7 @@ impl Walk {
     /// Whether its arguments are not known yet, or a resource that it waits for is about to change.
     fn must_wait(&self, instance: &Instance<'_>, config: &Value) -> Result<bool> {
         let facts = &self.facts;
-        if facts.kind == RunKind::Update && !facts.preview && !config.is_wholly_known() {
+        if !facts.has_gaps && !facts.preview && !config.is_wholly_known() {
             let failure = failure!("an argument is still unknown")
                 .with_hint("target the resource that the value comes from too");
             return Err(instance.fail(failure));

@@ -126,6 +126,11 @@ impl ModuleInstaller {
         self.save_manifest().map(|()| dir)
     }
 
+    /// The version of the registry's module that is installed under `key`.
+    pub fn version_of(&self, key: &str) -> Option<plumb_core::Text> {
+        self.records.lock().get(key)?.version.as_deref().map(Into::into)
+    }
+
     fn installed(&self, key: &str, source: &ModuleSource, wanted: &Constraints) -> Option<PathBuf> {
         let record = self.records.lock().get(key).cloned()?;
         let portable = |source: &ModuleSource| source.to_string().replacen(TERRAFORM_HOST, DEFAULT_HOST, 1);

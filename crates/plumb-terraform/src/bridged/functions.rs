@@ -63,17 +63,8 @@ pub async fn call(plugin: &Plugin, name: &str, arguments: &Map) -> Result<Map> {
     })
 }
 
-/// The provider's configuration under Terraform's names, each value secret.
-pub fn terraform_config(configuration: &plumb_cty::Value) -> Result<Map> {
-    if !configuration.is_wholly_known() {
-        return Err(failure!(
-            "`terraformConfig` needs the provider's whole configuration, and part is not known yet"
-        ));
-    }
-    let settings = configuration.as_entries().into_iter().flatten();
-    let secret = |value: &plumb_cty::Value| plumb_cty::to_core_plain(&value.unmarked_deep()).into_secret();
-    Ok(Map::from([(
-        RESULT_KEY,
-        Core::Map(settings.map(|(name, value)| (name.clone(), secret(value))).collect()),
-    )]))
+/// The provider's configuration under Terraform's names. Only what is secret in the provider is secret here:
+/// a secret region would be masked wherever it occurs.
+pub fn terraform_config(configuration: &plumb_cty::Value) -> Map {
+    Map::from([(RESULT_KEY, plumb_cty::to_core_plain(configuration))])
 }

@@ -151,6 +151,6 @@ impl Dialect for Bridged {
         if *call.token != self.config_method() {
             bail!("`{}` has no method `{}`", self.spec, call.token);
         }
-        Ok(Returned { values: functions::terraform_config(configuration)?, ..Returned::default() })
+        Ok(Returned { values: functions::terraform_config(configuration), ..Returned::default() })
     }
 }

@@ -63,8 +63,11 @@ pub async fn install_plugins(app: &App, project: &Project) -> Result<()> {
         return Ok(());
     }
     let pulumi = Pulumi::new(deploy::pulumi_settings(app, project, terminal::events()));
-    let installed =
-        pulumi.install_plugins(|plugin| !Builtins::serves(plugin) && !Terraform::serves(plugin)).await;
+    let installed = pulumi
+        .install_plugins(|plugin| {
+            !Builtins::serves(plugin) && !Terraform::serves(plugin) && !plumb_module::Modules::serves(plugin)
+        })
+        .await;
     pulumi.shut_down().await;
     installed
 }

@@ -6,6 +6,7 @@ use plumb_builtin::Builtins;
 use plumb_core::{
     Config, Events, Map, PackageSpec, Provider, ProviderHost, Result, StackReader, Text, async_trait, bail,
 };
+use plumb_module::Modules;
 use plumb_project::Project;
 use plumb_pulumi::{LocalPlugin, Pulumi, Runtime};
 use plumb_terraform::Terraform;
@@ -16,6 +17,7 @@ use crate::{app::App, commands::package::Source, session::Workspace};
 pub struct Hosts {
     pub builtins: Arc<Builtins>,
     pub terraform: Terraform,
+    pub modules: Modules,
     pub pulumi: Pulumi,
 }
 
@@ -37,9 +39,13 @@ impl Hosts {
             debug,
             ..pulumi_settings(app, project, events.clone())
         };
+        let builtins = Arc::new(Builtins::new(&folder, events.clone(), stacks));
+        let terraform = Terraform::new(&folder, events.clone());
+        let schemas = vec![builtins.clone() as _, Arc::new(terraform.clone()) as _];
         Arc::new(Self {
-            builtins: Arc::new(Builtins::new(&folder, events.clone(), stacks)),
-            terraform: Terraform::new(&folder, events.clone()),
+            modules: Modules::new(&folder, events.clone(), terraform.clone(), schemas),
+            builtins,
+            terraform,
             pulumi: Pulumi::new(settings),
         })
     }
@@ -49,6 +55,8 @@ impl Hosts {
             &*self.builtins
         } else if Terraform::serves(package) {
             &self.terraform
+        } else if Modules::serves(package) {
+            &self.modules
         } else {
             &self.pulumi
         }

@@ -184,7 +184,10 @@ impl Operation {
         let outcome = async {
             let mut deployment = deployment(lock.load().await?);
             let needs_plan = program.as_ref().is_some_and(|program| program.conventions().planned_order);
-            if preview || needs_plan || self.plan_file.is_some() {
+            // A module's resources are replaced in the order that a plan gives.
+            let has_modules = self.run.kind == RunKind::Update
+                && deployment.prior.resources.iter().any(|resource| resource.placement.is_some());
+            if preview || needs_plan || has_modules || self.plan_file.is_some() {
                 deployment.plan = Some(self.plan(&deployment, &policies, reporter).await?.into());
             }
             tokio::task::block_in_place(|| app.terminal.confirm(!ask, self.question()))?;

@@ -101,7 +101,7 @@ pub async fn install_dependencies(app: &App, project: &Project, sdks: &[PathBuf]
 }
 
 /// The way from one absolute folder to another.
-fn relative(to: &Path, from: &Path) -> PathBuf {
+pub(super) fn relative(to: &Path, from: &Path) -> PathBuf {
     let shared = to.components().zip(from.components()).take_while(|(a, b)| a == b).count();
     let up = from.components().skip(shared).map(|_| std::path::Component::ParentDir);
     up.chain(to.components().skip(shared)).collect()

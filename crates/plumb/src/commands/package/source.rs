@@ -4,16 +4,18 @@ use std::path::Path;
 
 use plumb_builtin::Builtins;
 use plumb_core::{Config, Context, Map, PackageSpec, ProviderHost, Result, Text, Value, bail, failure, text};
+use plumb_module::{MODULE_PLUGIN, Modules};
 use plumb_project::{Document, Project};
 use plumb_pulumi::{LocalPlugin, Pulumi};
 use plumb_schema::Package;
 use plumb_terraform::{BRIDGE_PLUGIN, Terraform};
 
+use super::module;
 use crate::{app::App, deploy, terminal};
 
 #[derive(clap::Args)]
 pub struct Source {
-    /// `terraform-provider`, a plugin as NAME[@VERSION], or the path of a plugin or a schema
+    /// `terraform-provider`, `terraform-module`, a plugin as NAME[@VERSION], or the path of a plugin or a schema
     source: String,
     /// For the plugin, such as a Terraform provider's address and version. Put `--` before any flags
     parameters: Vec<String>,
@@ -59,8 +61,14 @@ impl Source {
             (source, version) = (below_root.to_string_lossy().replace('\\', "/"), None);
             source.insert_str(0, if is_path(&source) { "" } else { "./" });
         }
-        let mut parameters: Vec<Value> =
-            self.parameters.iter().map(|parameter| parameter.as_str().into()).collect();
+        let pinned =
+            (source == MODULE_PLUGIN).then(|| module::pinned(&self.parameters, package, typed_in, root));
+        let mut parameters: Vec<Value> = pinned
+            .flatten()
+            .unwrap_or_else(|| self.parameters.clone())
+            .into_iter()
+            .map(Value::from)
+            .collect();
         if source == BRIDGE_PLUGIN && self.parameters.first().is_some_and(|first| !is_path_only(first)) {
             // A range would let a later `install` change the provider.
             let has_version = self.parameters.get(1).is_some_and(|next| !next.starts_with("--"));
@@ -111,6 +119,10 @@ impl Source {
             return Ok(schema.into());
         }
         let events = terminal::events();
+        if Modules::serves(&plugin) {
+            let root = project.map_or_else(|| base.to_owned(), Project::program_folder);
+            return module::schema(&self.parameters, base, &root, events).await;
+        }
         if Terraform::serves(&plugin) {
             let terraform =
                 Terraform::new(project.map_or_else(|| base.to_owned(), Project::program_folder), events);
