@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use plumb_core::{Context, Map, Result, Text, Type, Value as Core, failure};
+use plumb_core::{Context, Map, Result, Text, Type, failure};
 use plumb_cty::{Function, Marks, Parameter, ProviderSchemas, TypeExt};
 
 use super::{
