@@ -1,6 +1,6 @@
 """Runs plumb beside its peers, and prints what each step costs.
 
-Build first:  cargo build --release --bins --examples
+Build first:  cargo build --release
 Examples:     bench/run
               bench/run python:10,1000 hcl:3000 --slow --json results.json --plot scaling.svg
 """
@@ -9,7 +9,6 @@ import argparse
 import os
 import platform
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -36,15 +35,16 @@ def main() -> None:
         name: Path(path).resolve() for name, _, path in (text.partition("=") for text in arguments.input)
     }
     settings = Settings(
-        arguments.plumb.resolve(), arguments.pulumi, arguments.tofu, inputs, arguments.limit, cache
+        arguments.plumb.resolve(),
+        arguments.pulumi,
+        arguments.tofu,
+        inputs,
+        arguments.skip,
+        arguments.limit,
+        cache,
     )
-    results = (
-        Results.load(arguments.json) if arguments.json and arguments.json.exists() else Results({}, [], [])
-    )
+    results = Results.load(arguments.json) if arguments.json and arguments.json.exists() else Results({}, [])
     results.setup |= describe(settings)
-    results.commands.append(
-        shlex.join(["bench/run", *(f"{case.name}:{size}" for case, size in selected(arguments))])
-    )
     print(*(f"{name}: {text}" for name, text in results.setup.items()), "", HEADER, sep="\n", flush=True)
     failures = 0
     for case, size in selected(arguments):
@@ -82,6 +82,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--tofu", default="tofu", metavar="PATH")
     add("--tools", type=lambda text: text.split(","), help="run only these, at any size, such as plumb,floor")
     add("--slow", action="store_true", help="also run the peers at sizes that take them minutes")
+    add("--skip", action="append", default=[], metavar="STEP", help="leave out a step, such as destroy")
     add("--rounds", type=int, default=3, help="repeat a quick case this often, and keep each step's median")
     add("--limit", type=float, default=900, metavar="SECONDS", help="give up on a command after this long")
     add(

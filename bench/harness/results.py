@@ -17,19 +17,18 @@ HEADER = """\
 class Results:
     setup: dict[str, str]
     """The hardware and the tools' versions."""
-    commands: list[str]
     rows: list[Sample]
 
     def save(self, path: Path) -> None:
         rows = ",\n".join(json.dumps(asdict(row)) for row in self.rows)
-        head = json.dumps({"setup": self.setup, "commands": self.commands}, indent=1).removesuffix("\n}")
+        head = json.dumps({"setup": self.setup}, indent=1).removesuffix("\n}")
         path.write_text(f'{head},\n "rows": [\n{rows}\n]}}\n')
 
     @classmethod
     def load(cls, path: Path) -> "Results":
         saved = json.loads(path.read_text())
         rows = [Sample(**row | {"cost": Cost(**row["cost"])}) for row in saved["rows"]]
-        return cls(saved["setup"], saved["commands"], rows)
+        return cls(saved["setup"], rows)
 
     def add(self, rows: Iterable[Sample]) -> None:
         """A new row takes the place of an old one that measured the same thing."""

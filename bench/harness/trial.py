@@ -20,6 +20,7 @@ class Settings:
     tofu: str
     inputs: Mapping[str, Path]
     """Files from elsewhere that some cases need, by name."""
+    skipped_steps: Sequence[str]
     limit: float
     cache: Path
 
@@ -114,6 +115,8 @@ class Trial:
 
     def time(self, step: str, *arguments: str, program: str | None = None) -> dict[str, float]:
         """Runs the tool as one row of the results. Figures put in the returned notes are shown with it."""
+        if step in self.settings.skipped_steps:
+            return {}
         return self.record(step, self.run(*arguments, program=program))
 
     def record(self, step: str, cost: Cost) -> dict[str, float]:

@@ -1,7 +1,9 @@
 """Reports and generated SDKs."""
 
+import functools
 import json
 import subprocess
+from typing import Any
 
 from ..lifecycle import PREVIEW, UP, initialise
 from ..measure import Cost
@@ -11,12 +13,17 @@ from .declarative import write_yaml
 
 @case("large-log", [100], {"plumb": None, "serde_json": None}, by_default=False)
 def large_log(trial: Trial) -> None:
-    """An event log of this many megabytes, rendered or only parsed. Needs the example `large_log`."""
-    example = [trial.built("examples/large_log"), str(trial.size)]
-    figures = json.loads(subprocess.run(example, check=True, capture_output=True).stdout)
+    """An event log of this many megabytes, rendered or only parsed."""
+    figures = time_large_log(trial.built("large-log"), trial.size)
     for form in ("text", "markdown", "html", "json"):
         seconds = figures[form]["seconds"] if trial.tool == "plumb" else figures["parseSeconds"]
         trial.record(form, Cost(seconds, 0, 0, 0))
+
+
+@functools.cache
+def time_large_log(timer: str, megabytes: int) -> Any:
+    """One process times both tools, and repeats each itself."""
+    return json.loads(subprocess.run([timer, str(megabytes)], check=True, capture_output=True).stdout)
 
 
 @case("reports", [1000, 10_000])
@@ -48,3 +55,16 @@ def sdk(trial: Trial) -> None:
     trial.write("schema.json", json.dumps(schema))
     for language in ("python", "nodejs"):
         trial.time(language, "package", "gen-sdk", "./schema.json", "--language", language)
+
+
+@case("aws-sdk", [1], {"plumb": None, "cp": None}, by_default=False)
+def aws_sdk(trial: Trial) -> None:
+    """The SDKs of the Terraform provider hashicorp/aws from its cached schema, beside copying them."""
+    plumb = trial.built(trial.settings.plumb.name)
+    generate = ("package", "gen-sdk", "terraform-provider", "hashicorp/aws", "6.46.0")
+    trial.run(*generate, "--out", "first", program=plumb)
+    for language in ("python", "nodejs"):
+        if trial.tool == "plumb":
+            trial.time(language, *generate, "--language", language)
+        else:
+            trial.time(language, "-r", f"first/{language}", language, program="cp")

@@ -137,7 +137,7 @@ impl Engine {
     pub async fn provider(&self, reference: &ProviderRef) -> Result<Arc<dyn Provider>> {
         let instance = match self.providers.instance(reference) {
             Some(instance) => instance,
-            None => self.load_provider(reference).await?,
+            None => Box::pin(self.load_provider(reference)).await?,
         };
         self.unless_stopped(instance.provider).await
     }
@@ -197,7 +197,7 @@ impl Engine {
             let provider = self.provider(new).await?;
             Ok(self.look(provider.plan_config(&new.urn, Some(&before), &after.inputs)).await?.diff.replaces())
         };
-        self.providers.moves.get((old.clone(), new.clone()), compare).await
+        Box::pin(self.providers.moves.get((old.clone(), new.clone()), compare)).await
     }
 }
 

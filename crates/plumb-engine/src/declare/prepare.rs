@@ -60,7 +60,8 @@ impl Engine {
         } else {
             let package = package_of(&goal.ty);
             goal.provider.explicit = goal.provider.explicit.or_else(|| providers.get(package).cloned());
-            goal.provider.explicit = Some(self.choose_provider(package, &goal.provider, None).await?);
+            goal.provider.explicit =
+                Some(Box::pin(self.choose_provider(package, &goal.provider, None)).await?);
             goal.options.providers = providers.clone();
         }
         let legacy = Legacy {

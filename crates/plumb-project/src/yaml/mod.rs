@@ -25,7 +25,7 @@ const MAX_BYTES: u64 = 64 << 20;
 pub struct Document {
     path: PathBuf,
     source: Arc<Source>,
-    root: Node,
+    root: Arc<Node>,
     has_byte_order_mark: bool,
     edited: bool,
 }
@@ -45,7 +45,7 @@ impl Document {
 
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let source = Source::new(file::shown(path), text);
-        let root = tree::parse(&source)?;
+        let root = Arc::new(tree::parse(&source)?);
         if !matches!(root.value, Value::Map(_) | Value::Null) {
             let place = Place::new(&source, root.range.start..root.range.start);
             return Err(Problem::error("expected `key: value` pairs at the top level").at(place).into());
@@ -90,7 +90,7 @@ impl Document {
 
     /// An error that points at the last of `keys` that the file has.
     pub fn problem(&self, keys: &[&str], message: impl Into<String>) -> Problem {
-        let (mut node, mut range) = (&self.root, 0..0);
+        let (mut node, mut range) = (&*self.root, 0..0);
         for key in keys {
             let Some(entry) = node.entries.iter().find(|entry| entry.key.as_deref() == Some(*key)) else {
                 break;

@@ -1,6 +1,6 @@
 //! Times the rendering of a large event log beside `serde_json` parsing it, and prints JSON.
 //!
-//! Usage: `large_log [MEGABYTES [FOLDER]]`. The log has 100 resources for each megabyte, a tenth of which
+//! Usage: `large-log [MEGABYTES [FOLDER]]`. The log has 100 resources for each megabyte, a tenth of which
 //! change. With a folder, the log and its HTML report are left there.
 
 use std::{hint::black_box, path::PathBuf, sync::Arc, time::Instant};
