@@ -24,6 +24,11 @@ pub fn departures(saved: &Plan, found: &Plan) -> Vec<(Urn, Failure)> {
             None => depart(urn, failure!("`{name}` is not in the plan")),
             Some(planned) => match check_inputs(name, &planned.inputs, &intent.inputs) {
                 Err(failure) => depart(urn, failure),
+                Ok(())
+                    if intent.delete_first && !planned.delete_first && planned.action == Action::Replace =>
+                {
+                    depart(urn, failure!("the plan does not delete `{name}` before its replacement exists"));
+                }
                 Ok(()) if permits(planned, intent.action) => {}
                 Ok(()) => depart(
                     urn,

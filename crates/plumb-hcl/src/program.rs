@@ -26,6 +26,7 @@ use crate::{
 pub struct Hcl {
     folder: PathBuf,
     options: Options,
+    environment: Environment,
     /// With whether it has errors.
     blueprint: OnceCell<(Arc<Blueprint>, bool)>,
     memory: Arc<Memory>,
@@ -71,7 +72,15 @@ pub fn workspace(run: &Run, prior: &Snapshot) -> Text {
 impl Hcl {
     /// `folder` is the absolute path of the root module.
     pub fn new(folder: impl Into<PathBuf>, options: Options) -> Self {
-        Self { folder: folder.into(), options, blueprint: OnceCell::new(), memory: Arc::default() }
+        let folder = folder.into();
+        let environment = Environment::new(&folder, true);
+        Self { folder, options, environment, blueprint: OnceCell::new(), memory: Arc::default() }
+    }
+
+    /// Sets the result of `plantimestamp()`, which is otherwise the present.
+    pub fn planned_at(mut self, time: jiff::Timestamp) -> Self {
+        self.environment.plan_time = time;
+        self
     }
 
     async fn draw(&self, monitor: &dyn Monitor) -> Result<(Arc<Blueprint>, bool)> {
@@ -94,7 +103,7 @@ impl Hcl {
                     &self.options.assignments,
                     &mut problems,
                 )?,
-                environment: Environment::new(&self.folder, true),
+                environment: self.environment.clone(),
                 workspace: workspace(run, prior),
                 upgrades_modules: self.options.upgrades_modules,
             };

@@ -2,9 +2,10 @@
 
 mod download;
 mod extract;
+mod git;
 mod process;
 
-pub use self::{download::*, extract::*, process::*};
+pub use self::{download::*, extract::*, git::*, process::*};
 
 /// Where plumb keeps what it can fetch or compute again: `PLUMB_CACHE_DIR`, or `plumb` in the user's cache.
 pub fn cache_folder() -> std::path::PathBuf {

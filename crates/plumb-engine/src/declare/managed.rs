@@ -133,7 +133,11 @@ impl Engine {
         }
         let subject = Resource { inputs: planned.inputs.clone(), ..declaration.wanted.clone() };
         match self.judge(&subject, declaration.goal.options.delete_before_replace).await? {
-            Some(corrected) => self.ask(work, old, &corrected).await,
+            Some(corrected) => {
+                let inputs =
+                    super::policy::with_edits(&declaration.wanted.inputs, &planned.inputs, &corrected);
+                self.ask(work, old, &inputs).await
+            }
             None => Ok(planned),
         }
     }

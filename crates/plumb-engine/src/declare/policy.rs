@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use plumb_core::{Event, Map, PolicySubject, Resource, Result, Role, Violation, failure, text::count};
+use plumb_core::{
+    Diagnostic, Event, Map, PolicySubject, Resource, Result, Role, Value, Violation, failure, text::count,
+};
 
 use crate::engine::Engine;
 
@@ -22,8 +24,19 @@ impl Engine {
         for pack in &self.policies {
             let subject = PolicySubject { resource: &corrected, provider, delete_before_replace };
             for mut remediation in self.unless_stopped(pack.remediate(subject)).await? {
+                remediation.before = remediation.before.marked_like(&corrected.inputs);
                 remediation.after = remediation.after.marked_like(&corrected.inputs);
-                corrected.inputs = remediation.after.clone();
+                let inputs = with_edits(&corrected.inputs, &remediation.before, &remediation.after);
+                if inputs == corrected.inputs {
+                    continue;
+                }
+                if resource.urn.is_provider() {
+                    let warning = format!("the policy `{}` cannot correct a provider", remediation.policy);
+                    let warning = Diagnostic::warning(warning).with_hint("make the change in the program");
+                    self.events.report(warning.about(&resource.urn));
+                    continue;
+                }
+                corrected.inputs = inputs;
                 self.events.emit(Event::Remediation(remediation));
             }
         }
@@ -62,5 +75,49 @@ impl Engine {
         } else {
             Ok(())
         }
+    }
+}
+
+/// Makes in `whole` the edits that turn `seen` into `edited`. A policy sees less than the program gave,
+/// such as no write-only values, and what it leaves alone must stay as it was given.
+pub(super) fn with_edits(whole: &Map, seen: &Map, edited: &Map) -> Map {
+    let mut result = whole.clone();
+    for (key, before, after) in seen.join(edited) {
+        match (before.unwrap_or(&Value::Null), after) {
+            (before, after) if before == after.unwrap_or(&Value::Null) => {}
+            (before, Some(after)) => {
+                result.insert(key.clone(), edit(whole.get(key).unwrap_or(&Value::Null), before, after));
+            }
+            (_, None) => drop(result.remove(key)),
+        }
+    }
+    result
+}
+
+fn edit(whole: &Value, seen: &Value, edited: &Value) -> Value {
+    match (whole, seen, edited) {
+        _ if seen == edited => whole.clone(),
+        (Value::Map(whole), Value::Map(seen), Value::Map(edited)) => with_edits(whole, seen, edited).into(),
+        (Value::List(whole), Value::List(seen), Value::List(edited))
+            if whole.len() == seen.len() && seen.len() == edited.len() =>
+        {
+            Value::list((0..whole.len()).map(|at| edit(&whole[at], &seen[at], &edited[at])))
+        }
+        _ => edited.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_policy_did_not_see_survives_its_edits() {
+        let map = |text| plumb_core::json::parse_exact(text).unwrap().as_map().unwrap().clone();
+        let whole = map(r#"{"public": true, "users": [{"password": "hush", "size": 1}]}"#);
+        let seen = map(r#"{"public": true, "users": [{"password": null, "size": 1}]}"#);
+        let edited = map(r#"{"team": "red", "users": [{"size": 2}]}"#);
+        let expected = map(r#"{"team": "red", "users": [{"password": "hush", "size": 2}]}"#);
+        assert_eq!(with_edits(&whole, &seen, &edited), expected);
     }
 }

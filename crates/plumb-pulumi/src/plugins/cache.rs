@@ -9,7 +9,7 @@ use plumb_core::{PackageSpec, Result, bail, failure};
 use plumb_os::FileLock;
 use semver::Version;
 
-use super::{SOURCE_MANIFEST, source};
+use super::{SOURCE_MANIFEST, git::Repository, source};
 use crate::{language, parse_version};
 
 /// `$PULUMI_HOME/plugins`.
@@ -39,6 +39,7 @@ impl Cache {
 
     /// The version asked for; or else the newest, and a stable one if there is any.
     pub fn find(&self, kind: &str, spec: &PackageSpec) -> Option<Installed> {
+        let name = cached_name(spec).ok()?;
         let wanted = spec.version.as_deref().map(parse_version);
         let serves = |version: &Version| match &wanted {
             Some(wanted) => wanted.as_ref().is_some_and(|wanted| version.cmp_precedence(wanted).is_eq()),
@@ -47,7 +48,7 @@ impl Cache {
         let found = self
             .list()
             .into_iter()
-            .filter(|found| found.kind == kind && found.name == *spec.name && serves(&found.version));
+            .filter(|found| found.kind == kind && found.name == name && serves(&found.version));
         found.max_by_key(|found| (found.version.pre.is_empty(), found.version.clone()))
     }
 
@@ -73,8 +74,9 @@ impl Cache {
         archive: Option<&Path>,
         replace: bool,
     ) -> Result<Installed> {
-        if !is_plain_name(&spec.name) || !is_plain_name(kind) {
-            bail!("`{}` is not the name of a plugin", spec.name);
+        let name = cached_name(spec)?;
+        if !is_plain_name(&name) || !is_plain_name(kind) {
+            bail!("`{name}` is not the name of a plugin");
         }
         let version = match &spec.version {
             Some(text) => {
@@ -83,17 +85,14 @@ impl Cache {
             None => source::latest_version(kind, spec).await?,
         };
         fs_err::create_dir_all(&self.0)?;
-        let folder = self.0.join(format!("{kind}-{}-v{version}", spec.name));
-        let plugin = Installed { kind: kind.to_owned(), name: spec.name.to_string(), version, folder };
+        let folder = self.0.join(format!("{kind}-{name}-v{version}"));
+        let plugin = Installed { kind: kind.to_owned(), name, version, folder };
         let lock = plugin.beside("lock");
         let _lock = tokio::task::spawn_blocking(move || FileLock::acquire(&lock)).await??;
         if !replace && Installed::at(plugin.folder.clone()).is_some() {
             return Ok(plugin);
         }
-        match archive {
-            Some(archive) => plugin.unpack(archive).await?,
-            None => plugin.unpack(source::download(&plugin, spec).await?.file.path()).await?,
-        }
+        plugin.unpack(spec, archive).await?;
         Ok(plugin)
     }
 }
@@ -108,26 +107,36 @@ impl Installed {
             .then_some(plugin)
     }
 
+    /// A plugin from Git may be only one folder of what was fetched.
+    pub(super) fn own_folder(&self, spec: &PackageSpec) -> PathBuf {
+        match Repository::of(spec) {
+            Ok(Some(repository)) if !repository.inner.is_empty() => self.folder.join(repository.inner),
+            _ => self.folder.clone(),
+        }
+    }
+
     fn beside(&self, ending: &str) -> PathBuf {
         self.folder.with_added_extension(ending)
     }
 
     /// The folder appears by one rename. Until its dependencies are in, a marker says that it is not whole.
-    async fn unpack(&self, archive: &Path) -> Result<()> {
+    async fn unpack(&self, spec: &PackageSpec, archive: Option<&Path>) -> Result<()> {
         let staging =
             self.folder.with_file_name(format!(".unpacking-{}-{}-{}", self.kind, self.name, self.version));
         remove_folder(&staging)?;
-        let (from, to) = (archive.to_owned(), staging.clone());
-        if let Err(failure) =
-            tokio::task::spawn_blocking(move || plumb_plugin::extract_tar_gz(&from, &to)).await?
-        {
+        let filled = match archive {
+            Some(archive) => source::extract(archive, &staging).await,
+            None => source::fetch(self, spec, &staging).await,
+        };
+        if let Err(failure) = filled {
             return remove_folder(&staging).and(Err(failure));
         }
         fs_err::write(self.beside("partial"), "")?;
         remove_folder(&self.folder)?;
         fs_err::rename(&staging, &self.folder)?;
-        if self.folder.join(SOURCE_MANIFEST).is_file() {
-            language::install_plugin_dependencies(&self.folder).await?;
+        let folder = self.own_folder(spec);
+        if folder.join(SOURCE_MANIFEST).is_file() {
+            language::install_plugin_dependencies(&folder).await?;
         }
         Ok(fs_err::remove_file(self.beside("partial"))?)
     }
@@ -158,6 +167,10 @@ impl Installed {
             .ok()
             .or_else(|| self.installed_at())
     }
+}
+
+fn cached_name(spec: &PackageSpec) -> Result<String> {
+    Ok(Repository::of(spec)?.map_or_else(|| spec.name.to_string(), |repository| repository.cached_name()))
 }
 
 fn remove_folder(folder: &Path) -> Result<()> {

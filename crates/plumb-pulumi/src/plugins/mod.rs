@@ -1,6 +1,7 @@
 //! Finding, installing and removing plugins, in the places that Pulumi uses.
 
 mod cache;
+mod git;
 mod source;
 
 use std::path::{Path, PathBuf};
@@ -100,7 +101,7 @@ pub(crate) fn find_installed(home: &Path, kind: &str, spec: &PackageSpec) -> Opt
     }
     let installed = Cache::new(home).find(kind, spec)?;
     installed.mark_used();
-    Location::in_folder(&installed.folder, kind, &spec.name)
+    Location::in_folder(&installed.own_folder(spec), kind, &spec.name)
 }
 
 pub(crate) async fn find_or_install(settings: &Settings, spec: &PackageSpec) -> Result<Location> {
@@ -117,7 +118,7 @@ pub(crate) async fn find_or_install(settings: &Settings, spec: &PackageSpec) -> 
     let installed = Cache::new(&settings.home).install("resource", spec, None).await;
     let folder = installed
         .map_err(|failure| failure.within(format!("could not install the provider plugin `{wanted}`")))?
-        .folder;
+        .own_folder(spec);
     Location::in_folder(&folder, "resource", &spec.name).ok_or_else(|| {
         failure!("`{}` holds no plugin that can be run", folder.display())
             .with_hint(format!("{hint}, and `--reinstall`"))

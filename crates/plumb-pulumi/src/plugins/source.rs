@@ -1,12 +1,14 @@
 //! Where plugins are downloaded from.
 
+use std::path::Path;
+
 use plumb_core::{Context, PackageSpec, Result, bail, failure};
 use plumb_plugin::{Downloaded, http_client};
 use reqwest::RequestBuilder;
 use semver::Version;
 use serde::Deserialize;
 
-use super::Installed;
+use super::{Installed, git::Repository};
 use crate::parse_version;
 
 const PULUMI_RELEASES: &str = "https://get.pulumi.com/releases/plugins";
@@ -24,6 +26,7 @@ enum Source {
     },
     /// A folder of archives, which may hold `${NAME}`, `${VERSION}`, `${OS}` and `${ARCH}`.
     Folder(String),
+    Git(Repository),
 }
 
 #[derive(Deserialize)]
@@ -82,13 +85,9 @@ impl Source {
                 Self::GitHub { host: (*host).into(), repository: format!("{owner}/{name}") }
             }
             ("gitlab", [host, project]) => Self::GitLab { host: (*host).into(), project: (*project).into() },
-            ("git", _) => {
-                return Err(failure!("plumb does not install plugins from Git, as `{url}` asks").with_hint(
-                    "clone it, and name its folder under `plugins.providers` in the project file",
-                ));
-            }
+            ("git", _) => Self::Git(Repository::parse(rest)?),
             _ => bail!(
-                "`{url}` is none of https://..., github://HOST/OWNER[/REPOSITORY] and gitlab://HOST/PROJECT"
+                "`{url}` is none of https://..., git://..., github://HOST/OWNER[/REPOSITORY] and gitlab://HOST/PROJECT"
             ),
         })
     }
@@ -98,7 +97,7 @@ impl Source {
         let token = match self {
             Self::GitHub { .. } => std::env::var("GITHUB_TOKEN").ok(),
             Self::GitLab { .. } => std::env::var("GITLAB_TOKEN").ok(),
-            Self::Folder(_) => None,
+            Self::Folder(_) | Self::Git(_) => None,
         };
         Ok(token.into_iter().filter(|token| !token.is_empty()).fold(request, RequestBuilder::bearer_auth))
     }
@@ -113,11 +112,13 @@ impl Source {
         response.json().await.with_context(|| format!("{url} does not describe a release"))
     }
 
-    async fn download(&self, plugin: &Installed) -> Result<Downloaded> {
+    /// Gives the plugin's archive, unless the source has put its files in `folder` itself.
+    async fn download(&self, plugin: &Installed, folder: &Path) -> Result<Option<Downloaded>> {
         let Installed { kind, name, version, .. } = plugin;
         let (os, arch) = plumb_plugin::platform();
         let file = format!("pulumi-{kind}-{name}-v{version}-{os}-{arch}.tar.gz");
         let request = match self {
+            Self::Git(repository) => return repository.check_out(version, folder).await.map(|()| None),
             Self::Folder(folder) => {
                 let parts = [
                     ("${NAME}", &**name),
@@ -155,6 +156,7 @@ impl Source {
             request.header("Accept", "application/octet-stream"),
         )
         .await
+        .map(Some)
     }
 }
 
@@ -165,8 +167,8 @@ pub(super) async fn latest_version(kind: &str, spec: &PackageSpec) -> Result<Ver
         Source::GitLab { host, project } => {
             format!("https://{host}/api/v4/projects/{project}/releases/permalink/latest")
         }
-        Source::Folder(_) => {
-            return Err(failure!("a plain server cannot say which version is the latest")
+        Source::Folder(_) | Source::Git(_) => {
+            return Err(failure!("only GitHub and GitLab releases say which version is the latest")
                 .with_hint("name the version"));
         }
     };
@@ -174,20 +176,30 @@ pub(super) async fn latest_version(kind: &str, spec: &PackageSpec) -> Result<Ver
     parse_version(&tag).ok_or_else(|| failure!("the latest release, `{tag}`, is not a semantic version"))
 }
 
-pub(super) async fn download(plugin: &Installed, spec: &PackageSpec) -> Result<Downloaded> {
+/// Puts the plugin's files in `folder`, from the first source that has them.
+pub(super) async fn fetch(plugin: &Installed, spec: &PackageSpec, folder: &Path) -> Result<()> {
+    let (os, arch) = plumb_plugin::platform();
+    let checksum = spec.checksums.get(&format!("{os}-{arch}"));
     let mut failures = Vec::new();
     for source in sources(&plugin.kind, spec)? {
-        match source.download(plugin).await {
-            Ok(downloaded) => return verify(&downloaded, spec).map(|()| downloaded),
+        match source.download(plugin, folder).await {
+            Ok(Some(archive)) => {
+                checksum.map_or(Ok(()), |checksum| archive.verify(checksum))?;
+                return extract(archive.file.path(), folder).await;
+            }
+            Ok(None) if checksum.is_some() => {
+                bail!("a Git source has no archive to check against a checksum")
+            }
+            Ok(None) => return Ok(()),
             Err(failure) => failures.push(failure),
         }
     }
     Err(failures.swap_remove(0))
 }
 
-fn verify(downloaded: &Downloaded, spec: &PackageSpec) -> Result<()> {
-    let (os, arch) = plumb_plugin::platform();
-    spec.checksums.get(&format!("{os}-{arch}")).map_or(Ok(()), |checksum| downloaded.verify(checksum))
+pub(super) async fn extract(archive: &Path, folder: &Path) -> Result<()> {
+    let (archive, folder) = (archive.to_owned(), folder.to_owned());
+    tokio::task::spawn_blocking(move || plumb_plugin::extract_tar_gz(&archive, &folder)).await?
 }
 
 #[cfg(test)]

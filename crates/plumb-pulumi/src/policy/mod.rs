@@ -142,8 +142,9 @@ impl PolicyPack for Pack {
         let reply = self
             .optional(self.client.clone().remediate(encode(subject, &subject.resource.inputs)).await)
             .await?;
-        let (urn, mut inputs, mut remediations) =
-            (&subject.resource.urn, subject.resource.inputs.clone(), Vec::new());
+        // The wire rounds large numbers, and has no sets or references. None of that is the policy's doing.
+        let mut inputs = wire::decode(DIALECT.encode(&subject.resource.inputs))?;
+        let (urn, mut remediations) = (&subject.resource.urn, Vec::new());
         for remedy in reply.remedies {
             if !remedy.warning.is_empty() {
                 self.events.report(Diagnostic::warning(remedy.warning).about(urn));

@@ -13,7 +13,7 @@ use semver::Version;
 use serde::Deserialize;
 use url::Url;
 
-use super::{ModulePackage, ModuleSource, git};
+use super::{ModulePackage, ModuleSource};
 use crate::{Constraints, Services, installer::blocking, parse_version};
 
 /// How many times one page may point at another.
@@ -76,7 +76,7 @@ pub(super) async fn fetch(mut source: ModuleSource, folder: &Path) -> Result<Pat
         let ModuleSource::Packaged { package, folder: part } = source else { break };
         inside = Path::new(&part).join(inside);
         match package {
-            ModulePackage::Git(url) => git::check_out(&url, folder).await?,
+            ModulePackage::Git(url) => plumb_plugin::check_out(&url, folder).await?,
             ModulePackage::Web(url) if let Some(kind) = archive_kind(&url) => {
                 download(&url, kind, folder).await?
             }

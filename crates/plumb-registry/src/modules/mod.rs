@@ -2,7 +2,6 @@
 //! uses what the other has fetched.
 
 mod fetch;
-mod git;
 mod source;
 
 use std::{

@@ -41,6 +41,9 @@ pub struct ViewFlags {
     /// Show every property of what is created or deleted, and cut nothing short
     #[arg(long)]
     pub diff: bool,
+    /// Pulumi's other way to ask that nothing be cut short
+    #[arg(long, hide = true)]
+    pub show_full_output: bool,
     /// Print JSON in Pulumi's format
     #[arg(short, long)]
     pub json: bool,
@@ -152,7 +155,7 @@ pub struct UpdateFlags {
 impl ViewFlags {
     pub fn detail(&self) -> Detail {
         Detail {
-            diff: self.diff,
+            diff: self.diff || self.show_full_output,
             sames: self.show_sames,
             reads: self.show_reads,
             replacement_steps: self.show_replacement_steps,

@@ -1,7 +1,8 @@
 //! A preview's plan, as a file that can be approved now and applied later.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::Path, sync::LazyLock};
 
+use jiff::Timestamp;
 use plumb_core::{
     Action, Context, Deletion, Intent, Map, Plan, Reason, Result, Run, Seed, Urn, Value, failure,
     json::{self, Cipher, Encoded, Secrets},
@@ -11,20 +12,26 @@ use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
 
+/// The time of whatever this command plans afresh.
+static NOW: LazyLock<Timestamp> = LazyLock::new(Timestamp::now);
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct File<Inputs> {
     plumb_plan: u32,
     stack: String,
+    time: Timestamp,
     resources: BTreeMap<Urn, Entry<Inputs>>,
     deletions: Vec<Urn>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Entry<Inputs> {
     action: Action,
     reason: Reason,
     certain: bool,
+    delete_first: bool,
     /// Hexadecimal. With it, a provider makes up the same names again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seed: Option<String>,
@@ -39,12 +46,25 @@ pub fn write(path: &Path, plan: &Plan, run: &Run, key: &dyn Cipher) -> Result<()
     let resources = plan.intents.iter().map(|(urn, intent)| {
         let (reason, seed) = (intent.reason.clone(), intent.seed.map(hex::encode));
         let inputs = Encoded(&intent.inputs, Secrets::Encrypted(key));
-        (urn.clone(), Entry { action: intent.action, reason, certain: intent.certain, seed, inputs })
+        let Intent { action, certain, delete_first, .. } = *intent;
+        (urn.clone(), Entry { action, reason, certain, delete_first, seed, inputs })
     });
     let mut deletions: Vec<Urn> = plan.deletions.iter().map(|deletion| deletion.urn.clone()).collect();
     deletions.sort();
-    let file = File { plumb_plan: FORMAT, stack: stack_of(run), resources: resources.collect(), deletions };
+    let file = File {
+        plumb_plan: FORMAT,
+        stack: stack_of(run),
+        time: *NOW,
+        resources: resources.collect(),
+        deletions,
+    };
     Ok(plumb_os::write_private(path, &serde_json::to_vec_pretty(&file)?)?)
+}
+
+/// When the command's plan counts as made: now, unless it follows one that was saved.
+pub fn time(saved: Option<&Path>) -> Result<Timestamp> {
+    let Some(path) = saved else { return Ok(*NOW) };
+    Ok(serde_json::from_str::<File<serde::de::IgnoredAny>>(&text::decode(&fs_err::read(path)?)?)?.time)
 }
 
 pub fn read(path: &Path, run: &Run, key: &dyn Cipher) -> Result<Plan> {
@@ -72,7 +92,13 @@ fn parse(bytes: &[u8], run: &Run, key: &dyn Cipher) -> Result<Plan> {
         };
         plan.intents.insert(
             urn,
-            Intent { certain: entry.certain, seed, inputs, ..Intent::new(entry.action, entry.reason) },
+            Intent {
+                certain: entry.certain,
+                delete_first: entry.delete_first,
+                seed,
+                inputs,
+                ..Intent::new(entry.action, entry.reason)
+            },
         );
     }
     plan.deletions =

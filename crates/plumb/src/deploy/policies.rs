@@ -13,6 +13,9 @@ pub struct PolicyFlags {
     /// A JSON file of settings for each `--policy-pack`, in the same order
     #[arg(long, value_name = "FILE")]
     policy_pack_config: Vec<PathBuf>,
+    /// Remediations are shown with or without this.
+    #[arg(long, hide = true)]
+    show_policy_remediations: bool,
 }
 
 /// Starts the packs for each run of a command, since a pack is told whether its run is a preview.

@@ -8,6 +8,7 @@ use plumb_yaml::Yaml;
 use super::{
     Hosts,
     operation::{Operation, Source},
+    plan_file,
 };
 use crate::session::Session;
 
@@ -36,7 +37,10 @@ pub fn choose(
             Arc::new(Yaml::new(project.clone(), hosts.clone(), plumb_pulumi::require_version))
         }
         _ if project.is_hcl() => {
-            crate::terraform::program(session, hosts, terraform, operation.settings.target_dependents)
+            let settings = &operation.settings;
+            let time =
+                plan_file::time(operation.plan_file.as_deref().filter(|_| settings.saved_plan.is_some()))?;
+            crate::terraform::program(session, hosts, terraform, settings.target_dependents, time)
         }
         _ => hosts.pulumi.program()?,
     }))

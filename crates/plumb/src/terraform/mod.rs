@@ -18,6 +18,7 @@ pub fn program(
     hosts: &Hosts,
     flags: &TerraformFlags,
     target_dependents: bool,
+    planned_at: jiff::Timestamp,
 ) -> Arc<dyn Program> {
     let folder = session.project.program_folder();
     let options = Options {
@@ -29,5 +30,6 @@ pub fn program(
     if flags.upgrade {
         hosts.terraform.upgrade_providers();
     }
-    Arc::new(guard::Guarded::new(Hcl::new(&folder, options), folder, session.stack.clone(), flags.fresh))
+    let configuration = Hcl::new(&folder, options).planned_at(planned_at);
+    Arc::new(guard::Guarded::new(configuration, folder, session.stack.clone(), flags.fresh))
 }

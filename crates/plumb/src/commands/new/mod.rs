@@ -46,6 +46,9 @@ pub struct Arguments {
     /// Print the templates' names
     #[arg(short, long)]
     list_templates: bool,
+    /// No template is downloaded, with or without this.
+    #[arg(long, hide = true)]
+    offline: bool,
     /// Ask nothing
     #[arg(short, long)]
     yes: bool,

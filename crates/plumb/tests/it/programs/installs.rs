@@ -1,4 +1,8 @@
-use std::{process::Stdio, sync::mpsc};
+use std::{
+    io::{BufRead, BufReader},
+    process::{Child, Stdio},
+    sync::mpsc,
+};
 
 use tiny_http::{Request, Response, Server};
 
@@ -68,4 +72,76 @@ fn a_missing_provider_is_downloaded_and_a_cut_off_archive_installs_nothing() {
     assert_eq!(sandbox.json("plugin ls --json"), serde_json::json!([]));
     sandbox.ok("up --yes");
     assert_eq!(names(&sandbox), ["a"]);
+}
+
+/// Ends its process when dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// Serves the `kit` plugin's release over HTTPS, with a certificate that the sandbox trusts. Gives its host.
+fn release_server(sandbox: &mut Sandbox) -> Option<(Running, String)> {
+    let (openssl, python) = (plumb_testkit::require("openssl")?, plumb_testkit::require("python3")?);
+    let certify = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem -subj /CN=releases \
+                   -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    plumb_testkit::run(sandbox.program(openssl).args(certify.split(' '))).unwrap();
+    sandbox.set("SSL_CERT_FILE", sandbox.path("certificate.pem"));
+    std::fs::write(sandbox.path("plugin.tar.gz"), pack_kit(sandbox)).unwrap();
+    let (os, arch) = plumb_plugin::platform();
+    let file = format!("pulumi-resource-kit-v1.0.0-{os}-{arch}.tar.gz");
+    let mut command = sandbox.program(python);
+    command
+        .args(["-c", include_str!("release_server.py"), &file])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut server = Running(command.spawn().unwrap());
+    let port = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    Some((server, format!("127.0.0.1:{port}")))
+}
+
+#[test]
+fn a_private_release_comes_from_github_or_gitlab_with_its_own_token() {
+    let mut sandbox = Sandbox::new(&[]);
+    install_script(&sandbox, "echo whole");
+    let Some((_server, host)) = release_server(&mut sandbox) else { return };
+    let sources =
+        [("GITHUB_TOKEN", "hub-token", "github", "team"), ("GITLAB_TOKEN", "lab-token", "gitlab", "12")];
+    for (variable, token, scheme, project) in sources {
+        let install = format!("plugin install resource kit --server {scheme}://{host}/{project}");
+        sandbox.set(variable, "");
+        fails(&sandbox, &install, &["404", variable]);
+        sandbox.set(variable, token);
+        fails(&sandbox, &format!("{install} 1.0.0 --checksum 00"), &["checksum"]);
+        sandbox.ok(&install);
+        assert_eq!(sandbox.json("plugin ls --json")[0]["version"], "1.0.0");
+        sandbox.ok("plugin rm resource kit --yes");
+    }
+}
+
+#[test]
+fn a_provider_is_fetched_from_a_folder_of_a_git_tag() {
+    let Some(git) = plumb_testkit::require("git") else { return };
+    let program = "Part('a', Options(version='1.0.0', plugin_download_url='git://127.0.0.1/team/parts/kit'))";
+    let Some(mut sandbox) = python(program) else { return };
+    let repository = sandbox.root().join("team/parts.git");
+    std::fs::create_dir_all(&repository).unwrap();
+    std::fs::rename(sandbox.root().join("home/plugins/resource-kit-v1.0.0"), repository.join("kit")).unwrap();
+    let commit = "-c user.name=test -c user.email=test@example.com commit -m kit";
+    for line in ["init", "add .", commit, "tag v1.0.0"] {
+        plumb_testkit::run(sandbox.program(&git).args(line.split(' ')).current_dir(&repository)).unwrap();
+    }
+    sandbox.set("GIT_CONFIG_COUNT", "1");
+    sandbox.set("GIT_CONFIG_KEY_0", format!("url.file://{}/.insteadOf", sandbox.root().display()));
+    sandbox.set("GIT_CONFIG_VALUE_0", "https://127.0.0.1/");
+    sandbox.unset("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION");
+    fails(&sandbox, "plugin install resource kit 2.0.0 --server git://127.0.0.1/team/parts/kit", &["v2.0.0"]);
+    sandbox.ok("up --yes -f");
+    assert_eq!(names(&sandbox), ["a"]);
+    assert_eq!(sandbox.json("plugin ls --json")[0]["name"], "127.0.0.1_team_parts.git_kit");
+    std::fs::remove_dir_all(repository).unwrap();
+    sandbox.ok("destroy --yes -f");
 }

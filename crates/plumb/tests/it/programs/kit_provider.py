@@ -22,8 +22,8 @@ class Provider(services.ResourceProviderServicer):
         return messages.ParameterizeResponse(name=request.value.name, version=request.value.version)
 
     def GetSchema(self, request: Any, context: Any) -> Any:
-        size = {"partSize": {"type": "integer"}}
-        part = {"inputProperties": size, "properties": size | {"mood": {"type": "string"}}}
+        size, text = {"partSize": {"type": "integer"}}, {"type": "string"}
+        part = {"inputProperties": size, "properties": size | {"mood": text, "value": text}}
         return messages.GetSchemaResponse(
             schema=json.dumps({"name": "kit", "resources": {"kit:index:Part": part}})
         )
@@ -31,9 +31,11 @@ class Provider(services.ResourceProviderServicer):
     def Configure(self, request: Any, context: Any) -> Any:
         if "broken" in request.args:
             context.abort(grpc.StatusCode.UNKNOWN, "no credentials")
-        return messages.ConfigureResponse(acceptSecrets=True)
+        return messages.ConfigureResponse(acceptSecrets=True, supports_autonaming_configuration=True)
 
     def Check(self, request: Any, context: Any) -> Any:
+        if request.HasField("autonaming"):
+            request.news["value"] = request.autonaming.proposed_name
         return messages.CheckResponse(inputs=request.news)
 
     def Diff(self, request: Any, context: Any) -> Any:

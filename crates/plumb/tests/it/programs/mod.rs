@@ -2,6 +2,7 @@
 
 mod installs;
 mod node;
+mod plans;
 mod plugins;
 mod policies;
 mod python;

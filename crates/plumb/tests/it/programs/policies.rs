@@ -50,16 +50,65 @@ fn enforces_its_policies(sandbox: &Sandbox) {
     assert_eq!(sandbox.ok("stack output value"), "labelled\n");
 }
 
+fn write_python_pack(sandbox: &Sandbox, code: &str) -> Option<()> {
+    let environment = plumb_testkit::python_environment(&[plumb_testkit::PYTHON_SDK, "pulumi-policy"])?;
+    let manifest = format!("runtime: {{name: python, options: {{virtualenv: '{}'}}}}", environment.display());
+    sandbox.write(&[("pack/PulumiPolicy.yaml", &manifest), ("pack/__main__.py", code)]);
+    Some(())
+}
+
 #[test]
 fn a_python_pack_stops_corrects_and_advises() {
-    let Some(environment) = plumb_testkit::python_environment(&[plumb_testkit::PYTHON_SDK, "pulumi-policy"])
-    else {
-        return;
-    };
     let Some(sandbox) = python(PROGRAM) else { return };
-    let manifest = format!("runtime: {{name: python, options: {{virtualenv: '{}'}}}}", environment.display());
-    sandbox.write(&[("pack/PulumiPolicy.yaml", &manifest), ("pack/__main__.py", PYTHON_PACK)]);
+    let Some(()) = write_python_pack(&sandbox, PYTHON_PACK) else { return };
     enforces_its_policies(&sandbox);
+}
+
+#[test]
+fn a_pack_applies_to_yaml() {
+    let program = "
+name: demo
+runtime: yaml
+resources:
+  a: {type: 'kit:index:Part', properties: {partSize: 8}}
+outputs:
+  value: ${a.value}
+";
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", program)]);
+    let Some(()) = install_kit(&sandbox) else { return };
+    let Some(()) = write_python_pack(&sandbox, &PYTHON_PACK.replace("size", "partSize")) else { return };
+    enforces_its_policies(&sandbox);
+}
+
+#[test]
+fn a_pack_applies_to_hcl_and_a_correction_alters_nothing_else() {
+    let pack = r#"
+from pulumi_policy import *
+
+def small(args, report):
+    if args.name == "terraform_data.large":
+        report("it is too large")
+
+def marked(args):
+    if args.name == "terraform_data.a":
+        return {**args.props, "triggers_replace": {"value": "marked", "type": "string"}}
+
+PolicyPack("house", [
+    ResourceValidationPolicy("small", "Small", small, EnforcementLevel.MANDATORY),
+    ResourceValidationPolicy("marked", "Marked", remediate=marked, enforcement_level=EnforcementLevel.REMEDIATE),
+])
+"#;
+    let configuration = r#"
+        resource "terraform_data" "a" { input = 9007199254740993 }
+        output "a" { value = "${terraform_data.a.triggers_replace} ${terraform_data.a.output}" }
+    "#;
+    let sandbox = Sandbox::with_stack(&[("main.tf", configuration)]);
+    let Some(()) = write_python_pack(&sandbox, pack) else { return };
+    sandbox.ok("up --yes --policy-pack pack");
+    assert_eq!(sandbox.ok("stack output a"), "marked 9007199254740993\n");
+    sandbox.write(&[("more.tf", r#"resource "terraform_data" "large" {}"#)]);
+    fails(&sandbox, "up --yes -f --policy-pack pack", &["terraform_data.large", "it is too large"]);
+    assert!(!sandbox.ok("state ls").contains("large"));
 }
 
 #[test]

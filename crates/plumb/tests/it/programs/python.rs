@@ -73,6 +73,7 @@ hooks = pulumi.ResourceHookBinding(
     rewrite(&sandbox, &format!("{hooks}raise ValueError()"));
     fails(&sandbox, "up --yes -f", &["ValueError"]);
     assert_eq!(names(&sandbox), ["a"]);
+    fails(&sandbox, "destroy --yes -f", &["`a` has delete hooks", "--run-program"]);
     rewrite(&sandbox, hooks);
     sandbox.ok("up --yes");
     assert_eq!(

@@ -1,10 +1,10 @@
 use std::{path::Path, process::Stdio};
 
 use plumb_core::{Context, Result, bail, failure};
-use url::Url;
+use reqwest::Url;
 
 /// Checks out the URL's `ref`, or else its default branch, into the empty `folder`.
-pub(super) async fn check_out(source: &Url, folder: &Path) -> Result<()> {
+pub async fn check_out(source: &Url, folder: &Path) -> Result<()> {
     let mut reference = "HEAD".to_owned();
     for (name, value) in source.query_pairs() {
         match &*name {
@@ -60,7 +60,7 @@ async fn run(folder: &Path, url: &Url, arguments: Vec<&str>) -> Result<()> {
         .output()
         .await
         .context("cannot run `git`")
-        .hint("install git, or give the module as an archive")?;
+        .hint("install git, or use an archive as the source")?;
     if output.status.success() {
         return Ok(());
     }
