@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plumb_core::{Failure, Goal, Kind, Map, Object, Provider, Result, RunKind, Status, failure, package_of};
+use plumb_core::{Failure, Goal, Kind, Map, Object, Provider, Result, Status, failure, package_of};
 use plumb_cty::{Marks, Value};
 
 use super::{Walk, resource::Instance};
