@@ -49,6 +49,8 @@ pub(crate) struct Engine {
 
     /// The file and line of each resource that has an address, for errors to point at.
     pub places: Mutex<HashMap<Urn, Text>>,
+    /// The stored address of each resource that is declared at another.
+    pub former_addresses: Mutex<HashMap<Urn, Text>>,
 
     /// Bounds the calls that change things.
     pub changing: Semaphore,
@@ -111,6 +113,7 @@ impl Engine {
             invoke_transforms: RwLock::default(),
             remote_transforms: Mutex::default(),
             places: Mutex::default(),
+            former_addresses: Mutex::default(),
             tasks: TaskTracker::new(),
             program_ended: CancellationToken::new(),
             swept: OnceCell::new(),
@@ -193,6 +196,13 @@ impl Engine {
 
     pub fn announce(&self, mut step: Step) -> Arc<Step> {
         step.quiet |= step.resource().is_some_and(|resource| is_bookkeeping(resource));
+        // An entry is renamed before it is planned, but a step shows where it came from.
+        if matches!(step.op, Op::Same | Op::Update | Op::Replace | Op::CreateReplacement)
+            && let Some(former) = self.former_addresses.lock().get(&step.urn)
+            && let Some(placement) = step.old.as_mut().and_then(|old| Arc::make_mut(old).placement.as_mut())
+        {
+            Arc::make_mut(placement).address = former.clone();
+        }
         let step = Arc::new(step);
         self.events.emit(Event::StepStarted(step.clone()));
         step

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use plumb_core::{Config, Problem, Result, Source, Text};
+use plumb_core::{Config, Problem, Result, Severity, Source, Text};
 use plumb_cty::{Marks, Value};
 use plumb_hcl_lang::{Attribute, evaluate_constant, parse_expression, parse_file};
 
@@ -78,6 +78,37 @@ pub(crate) fn gather(
         }
     }
     Ok(gathering.read())
+}
+
+/// A variable that needs a value and is given none.
+pub struct Question {
+    pub name: Text,
+    pub description: Option<Text>,
+    /// Whether the answer must not be echoed.
+    pub is_secret: bool,
+}
+
+/// What to ask a person before a run. Nothing, if the files have errors: the run reports those.
+pub fn questions(
+    root: &Path,
+    settings: (&str, &Config),
+    assignments: &[Assignment],
+) -> Result<Vec<Question>> {
+    let mut problems = Vec::new();
+    let module = Module::read(root, Path::new(""), &mut problems)?;
+    let given = gather(root, &module, settings, assignments, &mut problems)?;
+    if problems.iter().any(|problem| problem.severity == Severity::Error) {
+        return Ok(Vec::new());
+    }
+    let unanswered = module.all().filter_map(|(_, item)| {
+        let Item::Variable(variable) = item else { return None };
+        (variable.default.is_none() && !given.contains_key(&variable.name)).then(|| Question {
+            name: variable.name.clone(),
+            description: variable.description.clone(),
+            is_secret: !variable.marks.is_empty(),
+        })
+    });
+    Ok(unanswered.collect())
 }
 
 fn from_setting(setting: &plumb_core::Value) -> Result<Given> {

@@ -24,7 +24,7 @@ use plumb_core::{Failure, Place, Problem};
 
 pub use self::{
     component::{Callee, Construction, Families, Origin, Port, Supplier},
-    inputs::Assignment,
+    inputs::{Assignment, Question, questions},
     program::{Hcl, Options, Survey, workspace},
 };
 

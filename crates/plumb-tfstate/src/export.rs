@@ -78,9 +78,10 @@ fn outputs(snapshot: &Snapshot, details: &Value) -> Map {
         let mut fields = details.get(&name).and_then(Value::as_map).cloned().unwrap_or_default();
         if !fields.contains_key("type") {
             fields.insert("type", implied_type(&value));
-        }
-        if value.contains_secret() {
-            fields.insert("sensitive", true);
+            // An output that is on record may be encrypted without being sensitive.
+            if value.contains_secret() {
+                fields.insert("sensitive", true);
+            }
         }
         (name, fields.with("value", value))
     };

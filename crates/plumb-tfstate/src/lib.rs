@@ -2,6 +2,7 @@
 
 mod address;
 mod adopt;
+mod conceal;
 mod export;
 mod file;
 mod layout;
@@ -12,4 +13,6 @@ mod rename;
 pub mod sensitive;
 pub mod token;
 
-pub use self::{address::*, adopt::*, export::*, file::*, layout::*, provider_address::*, rename::*};
+pub use self::{
+    address::*, adopt::*, conceal::*, export::*, file::*, layout::*, provider_address::*, rename::*,
+};

@@ -205,6 +205,10 @@ impl Engine {
             ledger.declared.insert(urn.clone(), declared);
             selected.included
         };
+        let stored = declaration.slot.and_then(|slot| self.prior.resources.get(slot));
+        if let Some(former) = stored.filter(|old| old.urn != urn).and_then(|old| old.address()) {
+            self.former_addresses.lock().insert(urn.clone(), former.into());
+        }
         let settled = match self.settle_declaration(&declaration, selected).await {
             Ok(settled) => settled,
             Err(failure) => {

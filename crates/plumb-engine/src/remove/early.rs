@@ -98,19 +98,21 @@ impl Engine {
             *changes.entry(block.clone()).or_insert_with(|| order.add_node())
         };
         let mut gone: HashMap<Text, Vec<Node>> = HashMap::new();
+        let mut dependents_gone: HashMap<Text, Vec<Node>> = HashMap::new();
         for (after, node) in
             order.groups.iter().map(|group| (group.after.clone(), group.gone)).collect::<Vec<_>>()
         {
             for needed in after.iter() {
                 let change = change_of(order, needed);
                 order.wait(change, node, Wait::Change);
+                dependents_gone.entry(needed.clone()).or_default().push(node);
             }
         }
         order.groups.iter().for_each(|group| gone.entry(group.block.clone()).or_default().push(group.gone));
 
         let nodes: HashMap<Slot, Node> =
             disposals.iter().enumerate().map(|(node, one)| (one.slot, node)).collect();
-        let mut seen = HashSet::new();
+        let (mut seen, mut moved) = (HashSet::new(), HashSet::new());
         for intent in plan.intents.values() {
             let Some(placement) = intent.placement.as_ref().filter(|at| at.role != Role::Scaffolding) else {
                 continue;
@@ -126,6 +128,13 @@ impl Engine {
                 }
             }
             let stored = intent.slot.and_then(|slot| self.prior.resources.get(slot)?.placement.as_ref());
+            // The dependents of a block that has moved were stored with its former name.
+            if let Some(former) =
+                stored.filter(|at| at.block != placement.block && moved.insert((change, &at.block)))
+            {
+                let groups = dependents_gone.get(&former.block).into_iter().flatten();
+                groups.for_each(|group| order.wait(change, *group, Wait::Change));
+            }
             if let Some(stored) =
                 stored.filter(|at| intent.action != Action::Same && seen.insert((change, &at.after, true)))
             {

@@ -6,7 +6,7 @@ use plumb_core::{Place, Problem, Snapshot, Text, Urn};
 use plumb_tfstate::{Address, InstanceKey, ModulePath, Move, Target, address_of};
 
 use super::tree::{ROOT, Tree};
-use crate::config::{Item, Repetition};
+use crate::config::{Item, Moved, Repetition};
 
 #[derive(Default)]
 pub(crate) struct Moves {
@@ -28,6 +28,7 @@ impl Moves {
     pub fn gather(tree: &Tree, problems: &mut Vec<Problem>) -> Self {
         let mut moves = Self::default();
         for unit in &tree.0 {
+            problems.extend(cycles(&unit.module.moved));
             let mut seen = HashMap::new();
             for moved in &unit.module.moved {
                 let Move { from, to } = &moved.change;
@@ -159,6 +160,23 @@ impl Moves {
         }
         moved
     }
+}
+
+/// A fault for each chain of one module's moves that comes back to where it began.
+fn cycles(blocks: &[Moved]) -> Vec<Problem> {
+    let mut onward: HashMap<String, &Moved> =
+        blocks.iter().map(|moved| (moved.change.from.to_string(), moved)).collect();
+    let cycle_from = |first: &Moved| {
+        let (mut trail, mut at) = (Vec::new(), first.change.from.to_string());
+        while let Some(moved) = onward.remove(&at) {
+            trail.push(std::mem::replace(&mut at, moved.change.to.to_string()));
+        }
+        let path = trail[trail.iter().position(|passed| *passed == at)?..].join(" → ");
+        Some(
+            Problem::error(format!("the `moved` blocks make a cycle: {path} → {at}")).at(first.place.clone()),
+        )
+    };
+    blocks.iter().filter_map(cycle_from).collect()
 }
 
 /// The name of the block within its module.

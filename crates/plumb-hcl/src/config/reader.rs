@@ -147,7 +147,11 @@ impl<'a> Reader<'a> {
             let (test, message) =
                 (self.required(&mut body, "condition"), self.required(&mut body, "error_message"));
             self.finish(body, &["condition", "error_message"]);
-            Some(Condition { test: test?, message: message? })
+            let test = test?;
+            if test.references().is_empty() {
+                self.fail(&test.place, "the condition refers to nothing, so it would check nothing");
+            }
+            Some(Condition { test, message: message? })
         };
         blocks.filter_map(read).collect()
     }

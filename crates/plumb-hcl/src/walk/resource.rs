@@ -108,11 +108,7 @@ impl Instance<'_> {
 pub(crate) fn attributes_of(outputs: &Map, ty: &str, schema: &Schema) -> Result<Value> {
     let value = from_core_map(outputs, schema.ty())?;
     // These are stored encrypted when their source is sensitive, but in the language they are not marked.
-    let unmarked = match ty {
-        "terraform_data" => "output",
-        "terraform_remote_state" => "outputs",
-        _ => return Ok(value),
-    };
+    let Some(unmarked) = plumb_tfstate::unmarked_attribute(ty) else { return Ok(value) };
     Ok(value.map_members(|step, member| {
         if step == Step::Attribute(unmarked.into()) { member.unmarked_deep() } else { member.clone() }
     }))

@@ -125,7 +125,11 @@ fn shown(review: &Review, change: &Change) -> Shown {
     Shown {
         sign: if change.step.op == Op::Same { verb(Op::Update).sign } else { change.sign() },
         action: change.action(review.run),
-        tally: review.tally_words(change.status, change.step.op),
+        tally: if change.only_moves() {
+            review.move_words()
+        } else {
+            review.tally_words(change.status, change.step.op)
+        },
         tone: change.tone(),
         why: review.explanation(change),
         cause: review.causes.cause_of(change.index),

@@ -27,6 +27,7 @@ pub(super) struct SavedStep<'a> {
     diffs: Option<Vec<Text>>,
     detailed_diff: Option<BTreeMap<String, PathDiff>>,
     address: Option<Text>,
+    previous_address: Option<Text>,
     #[serde(borrow)]
     reason: Option<&'a RawValue>,
     #[serde(default)]
@@ -89,8 +90,11 @@ impl SavedStep<'_> {
         let wanted =
             properties == Properties::All || self.urn.is_root() || !matches!(self.op, Op::Same | Op::Refresh);
         let wanted = wanted || self.found.is_some();
-        let [old, new] = [self.old.take(), self.new.take()].map(|state| {
-            state.map(|state| state.into_resource(&self.urn, self.address.as_ref(), wanted)).transpose()
+        let address = self.address.as_ref();
+        let sides =
+            [(self.old.take(), self.previous_address.as_ref().or(address)), (self.new.take(), address)];
+        let [old, new] = sides.map(|(state, address)| {
+            state.map(|state| state.into_resource(&self.urn, address, wanted)).transpose()
         });
         let mut new = new?;
         if let Some(new) = &mut new {

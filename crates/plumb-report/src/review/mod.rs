@@ -42,7 +42,9 @@ impl<'a> Review<'a> {
         let all = Change::all(run);
         let mut changes = all.into_iter().filter(|change| change.is_shown(detail)).collect_vec();
         let causes = Causes::new(run);
-        changes.sort_by_key(|change| (Reverse(change.status), verb(change.step.op).rank, causes.distance(change.index)));
+        changes.sort_by_key(|change| {
+            (Reverse(change.status), verb(change.step.op).rank, causes.distance(change.index))
+        });
         let renames = if run.prelude.preview { rename::find(&changes) } else { Vec::new() };
         Self { run, detail, changes, renames, causes }
     }
@@ -52,6 +54,9 @@ impl<'a> Review<'a> {
         let mut lines = self.causes.explain(change);
         let mut remark = |tone, text: &str| lines.push(Line::of(tone, text));
         let (old, new) = (change.step.old.as_deref(), change.step.new.as_deref());
+        if let Some(former) = moved_from(change.step) {
+            remark(Tone::Note, &format!("moved from {former}"));
+        }
         if let (Some(old), Some(new)) = (old, new)
             && old.protect != new.protect
         {
@@ -136,13 +141,18 @@ impl<'a> Change<'a> {
         run.entries.iter().enumerate().map(change).collect()
     }
 
+    /// Whether it gets another address, and nothing is done to the object.
+    pub(crate) fn only_moves(&self) -> bool {
+        self.step.op == Op::Same && self.status == Status::Done && moved_from(self.step).is_some()
+    }
+
     fn is_shown(&self, detail: Detail) -> bool {
         let step = self.step;
         match step.op {
             _ if self.status == Status::Failed => true,
             _ if step.quiet => false,
             _ if self.entry.drift().is_some() => true,
-            Op::Same | Op::Refresh => detail.sames || protection_changes(step),
+            Op::Same | Op::Refresh => detail.sames || protection_changes(step) || self.only_moves(),
             Op::Read => detail.reads || step.reason == Some(plumb_core::Reason::Deferred),
             _ => true,
         }
@@ -156,6 +166,7 @@ impl<'a> Change<'a> {
             (Status::Running, _) => format!("{} unfinished", verb.plan),
             (_, Op::Update) if run.prelude.kind == RunKind::Refresh => "drifted".to_owned(),
             (_, Op::Delete) if run.prelude.kind == RunKind::Refresh => "gone".to_owned(),
+            _ if self.only_moves() => if run.prelude.preview { "move" } else { "moved" }.to_owned(),
             _ if !run.prelude.preview => verb.done.to_owned(),
             (_, Op::Replace) if !self.step.certain => "may replace".to_owned(),
             _ => verb.plan.to_owned(),
@@ -163,16 +174,30 @@ impl<'a> Change<'a> {
     }
 
     pub(crate) fn tone(&self) -> Tone {
-        if self.status == Status::Done { verb(self.step.op).tone } else { Tone::Danger }
+        match self.status {
+            _ if self.only_moves() => Tone::Note,
+            Status::Done => verb(self.step.op).tone,
+            _ => Tone::Danger,
+        }
     }
 
     pub(crate) fn sign(&self) -> &'static str {
-        if self.status == Status::Done { verb(self.step.op).sign } else { "!" }
+        match self.status {
+            _ if self.only_moves() => ">",
+            Status::Done => verb(self.step.op).sign,
+            _ => "!",
+        }
     }
 
     pub(crate) fn heading(&self, run: &Run) -> Line {
         Line::of(self.tone(), format!("{} {:<7} ", self.sign(), self.action(run))).then(identity(self.entry))
     }
+}
+
+/// The address that a resource had, if the step gives it another.
+pub(crate) fn moved_from(step: &Step) -> Option<&str> {
+    let (old, new) = (step.old.as_ref()?.address()?, step.new.as_ref()?.address()?);
+    (old != new).then_some(old)
 }
 
 pub(crate) fn protection_changes(step: &Step) -> bool {

@@ -65,15 +65,21 @@ impl Review<'_> {
             let number = self.changes.iter().filter(|change| change.status == status).count();
             (Tone::Danger, number, self.tally_words(status, Op::Same))
         });
-        let counts =
-            self.run.counts().into_iter().sorted_by_key(|(op, _)| verb(*op).rank).map(|(op, number)| {
-                (
-                    if op == Op::Same { Tone::Plain } else { verb(op).tone },
-                    number,
-                    self.tally_words(Status::Done, op),
-                )
-            });
+        let moves = self.changes.iter().filter(|change| change.only_moves()).count();
+        let counts = self.run.counts().into_iter().sorted_by_key(|(op, _)| verb(*op).rank);
+        let counts = counts.flat_map(|(op, number)| {
+            let (tone, moves) = if op == Op::Same { (Tone::Plain, moves) } else { (verb(op).tone, 0) };
+            [
+                (Tone::Note, moves, self.move_words()),
+                (tone, number.saturating_sub(moves), self.tally_words(Status::Done, op)),
+            ]
+        });
         troubles.into_iter().chain(counts).filter(|(_, number, _)| *number > 0).collect()
+    }
+
+    /// What the count of resources that only move is called.
+    pub(crate) fn move_words(&self) -> String {
+        if self.run.prelude.preview { "to move" } else { "moved" }.to_owned()
     }
 
     /// What the count that a step belongs to is called.

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Detail, Run, diff,
-    review::protection_changes,
+    review::{moved_from, protection_changes},
     run::{Attempt, Entry, Status},
 };
 
@@ -103,7 +103,7 @@ fn is_listed(run: &Run, entry: &Entry, attempt: &Attempt, detail: Detail) -> boo
     match step.op {
         _ if step.urn.is_root() => leads,
         _ if step.quiet => false,
-        Op::Same => detail.sames || protection_changes(step),
+        Op::Same => detail.sames || protection_changes(step) || moved_from(step).is_some(),
         Op::Refresh => detail.sames || entry.drift().is_some() || run.prelude.kind == RunKind::Refresh,
         op => op.is_logical() || leads || detail.replacement_steps,
     }

@@ -101,6 +101,8 @@ pub(super) struct Added<'a> {
     #[serde(skip_serializing_if = "is_default")]
     address: Option<&'a str>,
     #[serde(skip_serializing_if = "is_default")]
+    previous_address: Option<&'a str>,
+    #[serde(skip_serializing_if = "is_default")]
     reason: Option<&'a Reason>,
     #[serde(skip_serializing_if = "is_default")]
     why: Option<String>,
@@ -121,6 +123,7 @@ impl<'a> Added<'a> {
     pub(super) fn new(step: &'a Step) -> Self {
         Self {
             address: step.resource().and_then(|resource| resource.address()),
+            previous_address: crate::review::moved_from(step),
             reason: step.reason.as_ref(),
             why: step.reason.as_ref().filter(|_| step.op != Op::Same).map(Reason::to_string),
             causes: &step.causes,

@@ -94,6 +94,9 @@ impl Operation {
             Source::Program => session.config().await?,
             _ => session.unchecked_config(true).await?,
         };
+        if session.project.is_hcl() && app.terminal.interactive && !matches!(self.source, Source::Given(_)) {
+            tokio::task::block_in_place(|| self.flags.terraform.ask_for_missing(&session, &self.run.config))?;
+        }
         if session.project.always_refresh {
             self.settings.refresh.get_or_insert(true);
         }
@@ -196,7 +199,8 @@ impl Operation {
             }
             deployment.policies = policies.start(&deployment.run).await?;
             entry = Some(self.history_entry(session)?);
-            deployment.journal = lock.begin(&deployment.prior, &session.secrets().await?).await?;
+            let journal = lock.begin(&deployment.prior, &session.secrets().await?).await?;
+            deployment.journal = Arc::new(plumb_tfstate::ConcealingJournal::new(journal, &deployment.prior));
             Ok(plumb_engine::run(deployment).await)
         }
         .await;

@@ -2,7 +2,10 @@ use std::{ffi::OsString, fmt, path::PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, error::ErrorKind};
 use itertools::Itertools;
-use plumb_hcl::Assignment;
+use plumb_core::{Config, Result};
+use plumb_hcl::{Assignment, Question};
+
+use crate::{session::Session, terminal};
 
 /// The options that Terraform's users write with one dash.
 const ONE_DASH: [&str; 5] = ["-var", "-var-file", "-target", "-replace", "-exclude"];
@@ -25,6 +28,20 @@ pub struct TerraformFlags {
 pub struct Variables(pub Vec<Assignment>);
 
 impl TerraformFlags {
+    /// Asks for each variable that has no value. Check first that there is a person to ask.
+    pub fn ask_for_missing(&mut self, session: &Session, config: &Config) -> Result<()> {
+        let project = &session.project;
+        let questions =
+            plumb_hcl::questions(&project.program_folder(), (&*project.name, config), &self.variables.0)?;
+        for Question { name, description, is_secret } in questions {
+            description.into_iter().for_each(terminal::note);
+            let ask = if is_secret { terminal::ask_secret } else { terminal::ask };
+            let value = ask(&format!("var.{name}"))?;
+            self.variables.0.push(Assignment::Text { name: name.to_string(), value });
+        }
+        Ok(())
+    }
+
     /// One of these flags, if any was given.
     pub fn given(&self) -> Option<&'static str> {
         let variable = self

@@ -30,6 +30,46 @@ fn a_replacement_deletes_dependents_first_and_creates_them_last() {
     assert_eq!(sandbox.read("log"), "-server\n-disk\n");
 }
 
+fn moved(from: &str, to: &str) -> String {
+    format!("moved {{\n  from = terraform_data.{from}\n  to = terraform_data.{to}\n}}\n")
+}
+
+#[test]
+fn a_move_is_shown_and_counted_but_is_no_change() {
+    let Some(sandbox) = stack(&[("main.tf", &logged("old", "1", ""))]) else { return };
+    sandbox.ok("up --yes");
+    sandbox.write(&[("main.tf", &(logged("new", "1", "") + &moved("old", "new")))]);
+    assert_mentions(
+        &sandbox.ok("preview --expect-no-changes"),
+        &["moved from terraform_data.old", "1 to move"],
+    );
+    assert_mentions(&sandbox.ok("preview --json"), &[r#""previousAddress": "terraform_data.old""#]);
+    assert_mentions(&sandbox.ok("up --yes"), &["1 moved"]);
+    assert!(!sandbox.ok("preview").contains("move"));
+}
+
+#[test]
+fn a_dependent_is_deleted_before_a_block_that_has_moved_gains_an_instance() {
+    let slow = logged("server", "terraform_data.old[0].id", "").replace("echo -", "sleep 0.5; echo -");
+    let Some(sandbox) = stack(&[("main.tf", &(logged("old", "1", "count = 1") + &slow))]) else { return };
+    sandbox.ok("up --yes");
+    sandbox.write(&[("main.tf", &(logged("new", "1", "count = 2") + &moved("old", "new"))), ("log", "")]);
+    sandbox.ok("up --yes");
+    assert_eq!(sandbox.read("log"), "-server\n+new\n");
+}
+
+#[test]
+fn moves_in_a_circle_and_conditions_on_nothing_are_refused() {
+    let idle = "lifecycle {\n precondition {\n condition = true\n error_message = \"no\"\n }\n }";
+    let Some(sandbox) =
+        stack(&[("main.tf", &(logged("c", "1", idle) + &moved("a", "b") + &moved("b", "a")))])
+    else {
+        return;
+    };
+    let cycle = "terraform_data.a → terraform_data.b → terraform_data.a";
+    assert_mentions(&refusal(&sandbox, "preview"), &[cycle, "refers to nothing"]);
+}
+
 #[test]
 fn a_failed_replacement_keeps_the_old_object_until_a_later_one_succeeds() {
     let main = |version| logged("a", version, "lifecycle { create_before_destroy = true }");

@@ -41,6 +41,28 @@ resource "terraform_data" "a" {
 }
 
 #[test]
+fn a_secret_that_loses_its_mark_is_encrypted_and_exported_unmarked() {
+    let main = r#"
+variable "token" { sensitive = true }
+resource "terraform_data" "a" { input = var.token }
+resource "terraform_data" "b" { input = "key-${terraform_data.a.output}" }
+resource "null_resource" "c" { triggers = { key = terraform_data.b.output, open = "seal" } }
+output "key" { value = null_resource.c.triggers.key }
+"#;
+    let Some(sandbox) = stack(&[("main.tf", main)]) else { return };
+    for token in ["walrus", "narwhal"] {
+        sandbox.ok(&format!("up --yes -var token={token}"));
+        sandbox.ok(&format!("refresh --yes --expect-no-changes -var token={token}"));
+        sandbox.ok(&format!("preview --expect-no-changes --expect-no-output-changes -var token={token}"));
+    }
+    let state = sandbox.json("stack export --format terraform");
+    assert_eq!(state["outputs"]["key"], serde_json::json!({"type": "string", "value": "key-narwhal"}));
+    assert_eq!(state["resources"][0]["instances"][0]["sensitive_attributes"], serde_json::json!([]));
+    sandbox.ok("destroy --yes -var token=other");
+    assert!(!sandbox.stores("walrus") && !sandbox.stores("narwhal"));
+}
+
+#[test]
 fn an_ephemeral_value_reaches_a_provisioner_and_no_store() {
     let main = r#"
 ephemeral "random_password" "once" { length = 20 }
