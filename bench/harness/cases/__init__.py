@@ -1,5 +1,5 @@
 """Importing a module registers its cases."""
 
-from . import commands, declarative, programs, reports
+from . import commands, declarative, programs, releases, reports
 
-__all__ = ["commands", "declarative", "programs", "reports"]
+__all__ = ["commands", "declarative", "programs", "releases", "reports"]

@@ -17,6 +17,7 @@ mod phases;
 mod providers;
 mod recover;
 mod refresh;
+mod release;
 mod remove;
 
 use std::{

@@ -176,7 +176,9 @@ impl Provider for Adapter {
         let mut compared = checked.clone();
         compared.remove(INTERNAL_KEY);
         let diff = old_inputs.map(|old| Diff::between(&old, &compared)).unwrap_or_default();
-        Ok(Planned { inputs: checked, diff, ..Planned::default() })
+        let outputs =
+            self.plugin.version.get().map(|version| ("version", version.clone())).into_iter().collect();
+        Ok(Planned { inputs: checked, outputs, diff, ..Planned::default() })
     }
 
     async fn configure(&self, urn: &Urn, _: &str, inputs: &Map) -> Result<()> {

@@ -102,6 +102,17 @@ impl Terraform {
         request.of_remote(&source, &installed.version)
     }
 
+    /// The package, the schemas and the functions' names of the provider that [`Terraform::parameterize`] finds.
+    pub async fn inspect(
+        &self,
+        arguments: &[String],
+    ) -> Result<(PackageSpec, Arc<dyn ProviderSchemas>, Vec<String>)> {
+        let spec = self.parameterize(arguments).await?;
+        let (plugin, _) = self.bridged(&spec).await?;
+        let functions = plugin.catalog.function_names().map(str::to_owned).collect();
+        Ok((spec, plugin, functions))
+    }
+
     fn installer(&self) -> Result<&Installer> {
         let installer =
             self.0.installer.get_or_init(|| Installer::from_environment(&self.0.root, self.0.events.clone()));
@@ -146,7 +157,9 @@ impl Terraform {
         locking: Locking,
     ) -> Result<Arc<Plugin>> {
         let installed = self.installer()?.resolve(source, constraints, locking).await?;
-        self.plugin(source.name(), &installed.program).await
+        let plugin = self.plugin(source.name(), &installed.program).await?;
+        plugin.version.get_or_init(|| installed.version.to_string().into());
+        Ok(plugin)
     }
 
     async fn plugin(&self, name: &str, program: &Path) -> Result<Arc<Plugin>> {

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Weak},
+    sync::{Arc, OnceLock, Weak},
 };
 
 use parking_lot::Mutex;
@@ -20,6 +20,8 @@ use crate::{
 pub struct Plugin {
     launcher: Launcher,
     pub catalog: Arc<Catalog>,
+    /// Set if it was installed, and not given by its path.
+    pub version: OnceLock<Text>,
     /// Where the schemas are cached. What is derived from them goes beside it.
     pub cache_file: PathBuf,
     /// A process that has no configuration yet. The lock is held while one starts.
@@ -49,6 +51,7 @@ impl Plugin {
         Ok(Self {
             launcher,
             catalog: catalog.into(),
+            version: OnceLock::new(),
             cache_file,
             spare: spare.into(),
             idle: Mutex::default(),

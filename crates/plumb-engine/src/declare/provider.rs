@@ -21,6 +21,8 @@ struct Checked {
     inputs: Map,
     diff: Diff,
     package: PackageSpec,
+    /// The version that a constraint led to.
+    version: Option<Value>,
     /// `Ok` if it is already configured, as the stored provider.
     process: Result<Instance, crate::providers::Coming>,
 }
@@ -110,6 +112,10 @@ impl Engine {
             .filter(|(key, _)| &***key != plumb_core::INTERNAL_KEY)
             .map(|(k, v)| (k.clone(), v.clone()))
             .collect();
+        if let Some(version) = checked.version.take() {
+            new.outputs.insert("version", version);
+        }
+        self.note_release(old.map(|old| &**old), &new, &checked.package);
         self.mark_secrets(&mut new, plumb_core::Traits::default());
         if !unstored && !declaration.urn().is_default_provider() {
             self.judge(&new, options.delete_before_replace).await?;
@@ -190,7 +196,8 @@ impl Engine {
             None => package.written_to(planned.inputs.marked_like(&inputs)),
         };
         self.events.learn_all(&inputs);
-        Ok(Checked { inputs, diff: planned.diff, package, process })
+        let version = planned.outputs.get("version").filter(|_| package.terraform_source.is_some()).cloned();
+        Ok(Checked { inputs, diff: planned.diff, package, version, process })
     }
 
     async fn configure(&self, provider: &Resource, checked: Checked, wait: bool) -> Result<()> {

@@ -40,7 +40,7 @@ pub struct Arguments {
     debug: bool,
 }
 
-fn formats() -> impl TypedValueParser<Value = Format> {
+pub fn formats() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(["text", "markdown", "html", "json"])
         .try_map(|name| name.parse::<Format>().map_err(|failure| failure.message))
 }

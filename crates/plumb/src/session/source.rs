@@ -18,10 +18,10 @@ const UNNAMED: &str = "file";
 pub struct StateSource {
     /// The stack to read, in place of the selected one
     #[arg(short, long)]
-    stack: Option<String>,
+    pub stack: Option<String>,
     /// Read a Terraform state or an exported stack, in place of a stack
     #[arg(long, conflicts_with = "stack")]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
 }
 
 impl StateSource {

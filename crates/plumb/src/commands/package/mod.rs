@@ -1,5 +1,6 @@
 //! Packages: their schemas, their SDKs, and their place in a project.
 
+mod diff;
 mod module;
 mod sdks;
 mod source;
@@ -16,7 +17,7 @@ pub use self::{
 };
 use crate::{app::App, terminal};
 
-/// Add packages to a project, and get their schemas and SDKs
+/// Add packages to a project, get their schemas and SDKs, and compare their releases
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Generate a package's SDK in `sdks/`, and make it a dependency of the project
@@ -30,6 +31,7 @@ pub enum Command {
         #[command(flatten)]
         source: Source,
     },
+    Diff(diff::Arguments),
     /// Generate SDKs, and leave the project as it is
     #[command(after_help = "Example:\n  plumb package gen-sdk schema.json --language python --out sdk")]
     GenSdk {
@@ -57,6 +59,7 @@ impl Command {
     pub async fn run(self, app: &App) -> Result<()> {
         match self {
             Self::Add { source, no_dependencies } => add(app, source, !no_dependencies).await,
+            Self::Diff(arguments) => arguments.run(app).await,
             Self::GenSdk { language, out, version, source } => {
                 let mut package = source.load(app, app.find_project()?.as_ref(), &app.folder).await?;
                 if let Some(version) = version {

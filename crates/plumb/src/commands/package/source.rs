@@ -25,12 +25,17 @@ pub struct Source {
 }
 
 impl Source {
+    /// A plugin with no parameters, as NAME[@VERSION] or a path.
+    pub fn plain(source: String) -> Self {
+        Self { source, parameters: Vec::new(), server: None }
+    }
+
     /// Reads the entry `name` of a project's `packages`.
     pub fn of_entry(project: &Project, name: &str) -> Result<Self> {
         let document = &project.document;
         let Some(Value::Map(entry)) = project.packages.get(name) else {
             let source = document.text_at(&["packages", name])?.unwrap_or(name).to_owned();
-            return Ok(Self { source, parameters: Vec::new(), server: None });
+            return Ok(Self::plain(source));
         };
         let known = ["source", "version", "parameters", "pluginDownloadURL"];
         if let Some(key) = entry.keys().find(|key| !known.contains(&&***key)) {
