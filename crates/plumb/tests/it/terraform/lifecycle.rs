@@ -50,10 +50,12 @@ fn a_move_is_shown_and_counted_but_is_no_change() {
 
 #[test]
 fn a_dependent_is_deleted_before_a_block_that_has_moved_gains_an_instance() {
-    let slow = logged("server", "terraform_data.old[0].id", "").replace("echo -", "sleep 0.5; echo -");
-    let Some(sandbox) = stack(&[("main.tf", &(logged("old", "1", "count = 1") + &slow))]) else { return };
+    let slow = |trigger, count| logged("server", trigger, count).replace("echo -", "sleep 0.5; echo -");
+    let before = logged("old", "1", "count = 1") + &slow("terraform_data.old[0].id", "count = 1");
+    let Some(sandbox) = stack(&[("main.tf", &before)]) else { return };
     sandbox.ok("up --yes");
-    sandbox.write(&[("main.tf", &(logged("new", "1", "count = 2") + &moved("old", "new"))), ("log", "")]);
+    let after = logged("new", "1", "count = 2") + &moved("old", "new") + &slow("1", "count = 0");
+    sandbox.write(&[("main.tf", &after), ("log", "")]);
     sandbox.ok("up --yes");
     assert_eq!(sandbox.read("log"), "-server\n+new\n");
 }
