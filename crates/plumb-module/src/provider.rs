@@ -6,7 +6,8 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use plumb_core::{
     Applied, Diff, Failure, Goal, INTERNAL_KEY, Map, Monitor, Object, Operation, PackageSpec, PlanRequest,
-    Planned, Provider, ReadRequest, Registered, Resource, Result, Traits, Urn, async_trait, bail, failure,
+    Planned, Provider, ReadRequest, Registered, Resource, Result, Traits, Urn, Value, async_trait, bail,
+    failure, json,
 };
 use plumb_hcl::{Construction, Families};
 
@@ -41,8 +42,15 @@ impl Provider for ModuleProvider {
     }
 
     async fn plan_config(&self, _: &Urn, old: Option<&Resource>, inputs: &Map) -> Result<Planned> {
-        let diff = old.map(|old| Diff::between(&old.inputs, inputs)).unwrap_or_default();
-        Ok(Planned { inputs: inputs.clone(), diff, ..Planned::default() })
+        let checked = inputs.iter().map(|(key, value)| {
+            Ok((
+                key.clone(),
+                if COMMON_INPUTS.contains(&&**key) { value.clone() } else { parsed(key, value)? },
+            ))
+        });
+        let inputs: Map = checked.collect::<Result<_>>()?;
+        let diff = old.map(|old| Diff::between(&old.inputs, &inputs)).unwrap_or_default();
+        Ok(Planned { inputs, diff, ..Planned::default() })
     }
 
     async fn configure(&self, _: &Urn, _: &str, inputs: &Map) -> Result<()> {
@@ -85,4 +93,12 @@ impl Provider for ModuleProvider {
         let families = self.families.get_or_init(|| Families::new(monitor.prior()));
         callee.construct(Construction { goal, monitor, families, supplier }).await
     }
+}
+
+/// SDKs and a stack's settings give a provider its objects as JSON text, whose keys are in no fixed order.
+fn parsed(name: &str, value: &Value) -> Result<Value> {
+    let Some(text) = value.reveal().as_str() else { return Ok(value.clone()) };
+    let parsed =
+        json::parse_exact(text).map_err(|_| failure!("the settings of `{name}` must be an object"))?;
+    Ok(if value.is_secret() { parsed.into_secret() } else { parsed })
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use plumb_core::{
     Context, Invocation, Map, Monitor, PROVIDER_TYPE_PREFIX, PackageSpec, ProviderChoice, ProviderRef,
-    Reference, Result, Text, Value, async_trait, bail, failure, json,
+    Reference, Result, Text, Value, async_trait, bail, failure,
 };
 use plumb_cty::{Block, Nesting, SchemaSource};
 use plumb_hcl::Supplier;
@@ -43,7 +43,7 @@ impl Supply {
     /// The first there is of: what the package's provider is given, the component's provider, the stack's settings.
     async fn find(&self, name: &str, package: &PackageSpec) -> Result<Value> {
         if let Some(given) = self.given.get(name) {
-            return parsed(given);
+            return Ok(given.clone());
         }
         if name.contains('.') {
             return Err(failure!("the module needs the provider configuration `{name}`").with_hint(format!(
@@ -78,13 +78,6 @@ impl Supply {
             None => bail!("the provider `{package}` did not give its settings"),
         }
     }
-}
-
-/// SDKs and a stack's settings give a provider its objects as JSON text.
-fn parsed(value: &Value) -> Result<Value> {
-    let Some(text) = value.reveal().as_str() else { return Ok(value.clone()) };
-    let parsed = json::parse_exact(text).map_err(|_| failure!("a provider's settings must be an object"))?;
-    Ok(if value.is_secret() { parsed.into_secret() } else { parsed })
 }
 
 /// The settings that say anything, with one object in place of a list of blocks made into that list.

@@ -175,6 +175,7 @@ impl Provider for Adapter {
         });
         let mut compared = checked.clone();
         compared.remove(INTERNAL_KEY);
+        compared.remove(MODULE_METAS_KEY);
         let diff = old_inputs.map(|old| Diff::between(&old, &compared)).unwrap_or_default();
         let outputs =
             self.plugin.version.get().map(|version| ("version", version.clone())).into_iter().collect();

@@ -57,8 +57,15 @@ impl Engine {
         for (flag, selection) in flags.into_iter().filter(|(_, selection)| !selection.is_empty()) {
             let stored: HashSet<&str> =
                 self.prior.resources.iter().map(|resource| resource.urn.as_str()).collect();
-            let is_address =
-                |selector: &str| self.conventions.prunes_to_targets && !selector.starts_with("urn:");
+            // The name of a module's resource is its address.
+            let urns =
+                self.prior.resources.iter().map(|resource| &resource.urn).chain(ledger.declared.keys());
+            let names = urns.map(Urn::name).filter(|name| name.starts_with("module."));
+            let addresses: HashSet<&str> = names.flat_map(plumb_core::enclosing_addresses).collect();
+            let is_address = |selector: &str| {
+                addresses.contains(selector)
+                    || (self.conventions.prunes_to_targets && !selector.starts_with("urn:"))
+            };
             let exact = selection
                 .selectors()
                 .iter()

@@ -19,7 +19,7 @@ use plumb_core::{
 use plumb_cty::to_core_plain;
 use plumb_tfstate::Layout;
 
-use self::nest::Nest;
+use self::nest::{Legacy, Nest};
 pub use self::{callee::*, stored::Families};
 use crate::{
     blueprint::{Blueprint, UnitId},
@@ -70,7 +70,8 @@ impl Callee {
         let blueprint = Arc::new(blueprint?);
 
         let dependencies = goal.dependencies.iter().chain(sources.values().flatten()).cloned().collect();
-        let nest = Nest::new(monitor.clone(), &blueprint, (&name, dependencies), prior, supplier);
+        let legacy = Legacy { dependencies, protect: goal.options.protect };
+        let nest = Nest::new(monitor.clone(), &blueprint, (&name, legacy), prior, supplier);
         // The whole module is evaluated, and the engine leaves alone what the run is not about.
         let selection = Selection::new(&blueprint, &Run::default(), monitor.events(), false)?;
         let walk = Walk::new(blueprint.clone(), selection, memory, nest.clone());

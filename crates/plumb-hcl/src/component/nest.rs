@@ -24,8 +24,7 @@ pub(super) struct Nest {
     component: Urn,
     /// `module.NAME`.
     call: String,
-    /// What the component depends on, and so each of its resources too.
-    dependencies: Vec<Urn>,
+    legacy: Legacy,
     prior: Snapshot,
     supplier: Arc<dyn Supplier>,
     /// The blocks that have something to say about a deletion.
@@ -33,6 +32,13 @@ pub(super) struct Nest {
     /// The instances of each managed block that exist, or are to.
     declared: Mutex<HashMap<Text, Vec<Urn>>>,
     members: Arc<Members>,
+}
+
+/// What each managed resource takes from the component.
+pub(super) struct Legacy {
+    pub dependencies: Vec<Urn>,
+    /// The modules in between are never protected, so that they can be renamed.
+    pub protect: Option<bool>,
 }
 
 /// Which of the stack's resources are the component's.
@@ -49,7 +55,7 @@ impl Nest {
     pub fn new(
         outer: Arc<dyn Monitor>,
         blueprint: &Blueprint,
-        (name, dependencies): (&str, Vec<Urn>),
+        (name, legacy): (&str, Legacy),
         prior: Snapshot,
         supplier: Arc<dyn Supplier>,
     ) -> Arc<Self> {
@@ -63,7 +69,7 @@ impl Nest {
             outer,
             component: blueprint.layout.root().clone(),
             call: format!("module.{name}"),
-            dependencies,
+            legacy,
             prior,
             supplier,
             guarded: guarded.map(|(_, outline)| outline.block.clone()).collect(),
@@ -105,7 +111,8 @@ impl Nest {
             goal.options.protect = (placement.role == Role::Scaffolding).then_some(false);
             return self.outer.register(goal).await;
         }
-        goal.dependencies = self.dependencies.clone();
+        goal.dependencies = self.legacy.dependencies.clone();
+        goal.options.protect = self.legacy.protect;
         goal.notes =
             Some(self.guarded.get(&placement.block).map(|_| (GUARDED_NOTE, true)).into_iter().collect());
         let registered = self.outer.register(goal).await?;

@@ -34,6 +34,8 @@ pub(crate) struct Facts {
     pub has_gaps: bool,
     /// Whether a block's instances could not be told because of that.
     pub is_blind: AtomicBool,
+    /// The blocks of which an update has passed over such an instance.
+    pub(super) gaps: Mutex<HashSet<NodeId>>,
     pub stop: CancellationToken,
     pub memory: Arc<Memory>,
     /// The instances whose creation runs provisioners.
@@ -140,6 +142,7 @@ impl Facts {
             preview: run.preview,
             has_gaps: run.kind != RunKind::Update || (is_component && is_partial),
             is_blind: AtomicBool::new(false),
+            gaps: Mutex::default(),
             stop: CancellationToken::new(),
             to_provision: Mutex::default(),
             frames: blueprint.tree.0.iter().map(|_| OnceLock::new()).collect(),

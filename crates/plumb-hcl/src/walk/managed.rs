@@ -25,7 +25,10 @@ impl Walk {
         let registered = self.monitor.register(goal).await?;
         let value = match registered.status {
             Status::Done => instance.value_of(&registered.outputs)?,
-            Status::Skipped if self.facts.has_gaps => instance.unknown(),
+            Status::Skipped if self.facts.has_gaps => {
+                self.facts.gaps.lock().extend((self.facts.kind == RunKind::Update).then_some(instance.node));
+                instance.unknown()
+            }
             Status::Skipped | Status::Failed => return Err(Failure::reported()),
         };
         let changes = matches!(registered.action, Action::Create | Action::Update | Action::Replace);

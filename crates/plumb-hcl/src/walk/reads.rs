@@ -12,7 +12,8 @@ impl Walk {
         let facts = &self.facts;
         let config = instance.config()?;
         let deferred = self.must_wait(instance, &config)?;
-        if deferred && facts.has_gaps && !facts.is_planning() {
+        let is_out_of_reach = instance.outline.waits_for.iter().any(|node| facts.gaps.lock().contains(node));
+        if is_out_of_reach || (deferred && facts.has_gaps && !facts.is_planning()) {
             return Ok(instance.unknown());
         }
         let mut goal = self.goal(instance).await?;

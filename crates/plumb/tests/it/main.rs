@@ -8,6 +8,7 @@ mod imports;
 mod invocation;
 #[cfg(unix)]
 mod live_tree;
+mod module_components;
 mod packages;
 mod programs;
 mod reports;
