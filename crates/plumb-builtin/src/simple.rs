@@ -2,8 +2,8 @@
 
 use plumb_core::{
     Applied, Diff, Failure, INTERNAL_KEY, Map, Object, Operation, PlanRequest, Planned, PropertyPath,
-    Provider, Purpose, ReadRequest, Resource, Result, Returned, Subject, Text, Traits, Urn, Value,
-    async_trait, bail, failure, text,
+    Provider, ReadRequest, Resource, Result, Returned, Subject, Text, Traits, Urn, Value, async_trait, bail,
+    failure, text,
 };
 use plumb_schema::{Package, Properties, TypeKind};
 use tokio_util::sync::CancellationToken;
@@ -144,7 +144,7 @@ impl Provider for Simple {
                 inputs = path.keep_old(&old.inputs, &inputs)?;
             }
         }
-        if request.purpose != Purpose::Probe {
+        if request.purpose.validates() {
             inputs = conform(&inputs, properties)?;
             ty.validate(&inputs)?;
         }

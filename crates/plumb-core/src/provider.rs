@@ -111,6 +111,10 @@ pub struct Object {
     pub outputs: Map,
     /// Stored as [`Resource::provider_data`].
     pub data: Value,
+    /// Why an object that was read is not healthy. The next update tries to put that right.
+    pub faults: Vec<String>,
+    /// See [`Resource::refresh_first`].
+    pub refresh_first: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -138,6 +142,9 @@ pub struct PlanRequest<'a> {
     /// `None` for a creation. A replacement is planned twice: against the old object, then against none.
     pub old: Option<&'a Resource>,
     pub inputs: &'a Map,
+    /// For a creation that was cut off and is tried again: the inputs that it was sent. What the provider
+    /// chose then, such as a name, it should choose again.
+    pub attempted: Option<&'a Map>,
     /// Places at which the old object's value stands, whatever `inputs` say.
     pub ignore_changes: &'a [PropertyPath],
     pub seed: &'a Seed,
@@ -151,6 +158,15 @@ pub enum Purpose {
     Update,
     /// Only to learn the diff. The inputs are stored ones, some made unknown, and need no validation.
     Probe,
+    /// Only to learn whether an object that was just read has drifted from its stored inputs.
+    Drift,
+}
+
+impl Purpose {
+    /// Whether the inputs are a program's, and so have yet to be validated.
+    pub fn validates(self) -> bool {
+        matches!(self, Self::Preview | Self::Update)
+    }
 }
 
 /// How the stack wants a resource's physical name chosen, where that is not left to the provider.

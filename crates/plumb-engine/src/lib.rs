@@ -59,6 +59,8 @@ pub struct Settings {
     pub refresh: Option<bool>,
     /// Refresh each object when the program has configured its provider, and not before the program runs.
     pub refresh_with_program: bool,
+    /// Count any change to an object's outputs as drift, even one that no update would undo.
+    pub outputs_drift: bool,
     pub target_dependents: bool,
     pub exclude_dependents: bool,
     /// Leave protected resources, and all that they need, instead of refusing to delete them.

@@ -51,6 +51,8 @@ impl Engine {
         }
         let subject =
             intended.as_ref().or(step.old.as_ref()).ok_or_else(|| failure!("a step has no resource"))?;
+        // The provider may know an object that is to go by a former name. The state does not.
+        let subject = &Arc::new(Resource { urn: step.urn.clone(), ..(**subject).clone() });
         let id = self.ledger.lock().begin(PendingOperation { kind, resource: subject.clone(), seed });
         // The record must be durable first. If the process dies during the call, it is the only sign
         // that the object may have changed.
@@ -149,10 +151,16 @@ impl Engine {
         let mut resource = base.clone();
         resource.id = object.id.or(resource.id);
         resource.provider_data = object.data;
+        resource.refresh_first = object.refresh_first && !resource.external;
+        let mut outputs = object.outputs;
         if let Some(inputs) = object.inputs.map(|inputs| inputs.sharing(&base.inputs)) {
             resource.inputs = if traits.marks_secrets { inputs } else { inputs.marked_like(&base.inputs) };
+            // The provider may echo a secret among the outputs, and leave it out of these inputs.
+            if !traits.marks_secrets {
+                outputs = outputs.marked_like(&base.inputs);
+            }
         }
-        resource.outputs = object.outputs.sharing(&resource.inputs).sharing(&base.outputs);
+        resource.outputs = outputs.sharing(&resource.inputs).sharing(&base.outputs);
         self.mark_secrets(&mut resource, traits);
         resource
     }

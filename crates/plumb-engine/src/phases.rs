@@ -6,9 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plumb_core::{
-    Diagnostic, Event, Failure, Map, Prelude, Program, Resource, Role, RunKind, Summary, Urn, failure,
-};
+use plumb_core::{Event, Failure, Map, Prelude, Program, Resource, Role, RunKind, Summary, Urn, failure};
 
 use crate::{Outcome, engine::Engine, monitor::Handle};
 
@@ -100,15 +98,9 @@ impl Engine {
     }
 
     async fn work(self: &Arc<Self>) {
-        if self.settings.refresh == Some(true)
-            && self.run.kind != RunKind::Refresh
-            && !self.refreshes_lazily()
-        {
-            self.events.report(Diagnostic::info("refreshing the state first"));
-            self.refresh_all().await;
-            if self.has_failed() {
-                return;
-            }
+        self.refresh_ahead().await;
+        if self.has_failed() {
+            return;
         }
         if let Err(failure) = self.schedule_early_deletions() {
             self.report(None, failure);
@@ -154,7 +146,7 @@ impl Engine {
             }
             let result = match self.run.kind {
                 RunKind::Refresh => {
-                    self.refresh_all().await;
+                    self.refresh_where(|_| true).await;
                     self.check_selectors()
                 }
                 _ if self.conventions.adds_only => Ok(()),

@@ -76,16 +76,15 @@ impl Engine {
         })
     }
 
-    /// The seed to plan a resource with. That of a creation in doubt is used again, unless a retry has
-    /// succeeded since: a later replacement needs a name of its own.
-    pub fn seed_for(&self, urn: &Urn, old: Option<&Resource>) -> Result<Seed> {
-        let is_retry =
-            |operation: &PendingOperation| old.is_none_or(|old| old.created < operation.resource.created);
-        let retries =
-            self.pending_creates(urn).map(|(_, operation)| operation).filter(|operation| is_retry(operation));
-        if let Some(seed) = retries.filter_map(|operation| operation.seed).last() {
-            return Ok(seed);
-        }
+    /// The creation in doubt that creating `urn` now would repeat. There is none once a retry has
+    /// succeeded: a later replacement needs a name of its own.
+    pub fn retried<'a>(&'a self, urn: &'a Urn, old: Option<&Resource>) -> Option<&'a PendingOperation> {
+        let operations = self.pending_creates(urn).map(|(_, operation)| operation);
+        operations.filter(|operation| old.is_none_or(|old| old.created < operation.resource.created)).last()
+    }
+
+    /// The seed that a resource was previewed with, or else a new one.
+    pub fn seed_for(&self, urn: &Urn) -> Result<Seed> {
         let plans = self.plan.iter().chain(&self.settings.saved_plan);
         if let Some(seed) = plans.filter_map(|plan| plan.intents.get(urn)?.seed).next() {
             return Ok(seed);

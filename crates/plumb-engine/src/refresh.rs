@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use plumb_core::{
-    Change, Diagnostic, Diff, Event, Failure, Op, PendingKind, Provider, ReadRequest, Reason, Resource,
-    Result, Role, RunKind, Slot, Step, Subject, text::count,
+    Change, Diagnostic, Diff, Event, Failure, Op, PendingKind, PlanRequest, Provider, Purpose, ReadRequest,
+    Reason, Resource, Result, Role, RunKind, Seed, Slot, Step, Subject, text::count,
 };
 
 use crate::{engine::Engine, recover::INTERRUPTED};
@@ -30,22 +30,38 @@ impl Engine {
             && self.run.kind != RunKind::Refresh
     }
 
-    /// Refreshes every selected entry that this run has not read yet.
-    pub async fn refresh_all(self: &Arc<Self>) {
+    /// Reads, before the program runs, all that the user asks for, or else what providers do.
+    pub async fn refresh_ahead(self: &Arc<Self>) {
+        if self.run.kind == RunKind::Refresh || self.refreshes_lazily() {
+            return;
+        }
+        if self.settings.refresh == Some(true) {
+            self.events.report(Diagnostic::info("refreshing the state first"));
+            self.refresh_where(|_| true).await;
+        } else if self.run.kind != RunKind::Import
+            && self.prior.resources.iter().any(|entry| entry.refresh_first)
+        {
+            self.refresh_where(|entry| entry.refresh_first).await;
+        }
+    }
+
+    /// Refreshes each wanted entry that is selected, and that this run has not read yet.
+    pub async fn refresh_where(self: &Arc<Self>, wanted: fn(&Resource) -> bool) {
         let entries = self.ledger.lock().fold().ordered();
         let objects = entries.iter().filter(|(_, resource)| has_object(resource)).count();
         let selected = self.select_stored(&entries);
-        let refreshes =
-            stream::iter(entries.clone().into_iter().zip(selected).filter(|(_, selected)| *selected))
-                .map(|((slot, old), _)| {
-                    let engine = self.clone();
-                    self.tasks.spawn(async move {
-                        if let Err(failure) = engine.refresh(slot, &old).await {
-                            engine.report(Some(&old.urn), failure);
-                        }
-                    })
+        let due = entries.iter().zip(selected).filter(|((_, entry), selected)| *selected && wanted(entry));
+        let due: Vec<(Slot, Arc<Resource>)> = due.map(|(entry, _)| entry.clone()).collect();
+        let refreshes = stream::iter(due)
+            .map(|(slot, old)| {
+                let engine = self.clone();
+                self.tasks.spawn(async move {
+                    if let Err(failure) = engine.refresh(slot, &old).await {
+                        engine.report(Some(&old.urn), failure);
+                    }
                 })
-                .buffer_unordered(self.run.parallel.saturating_mul(2));
+            })
+            .buffer_unordered(self.run.parallel.saturating_mul(2));
         refreshes.count().await;
 
         let ledger = self.ledger.lock();
@@ -84,9 +100,10 @@ impl Engine {
         };
         self.store_current(slot, new.clone());
 
-        let mut diff =
-            new.as_ref().map(|new| Diff::between(&before.outputs, &new.outputs)).unwrap_or_default();
-        diff.changes.iter_mut().for_each(|change| change.of_inputs = false);
+        let diff = match new.as_ref().filter(|new| **new != before) {
+            Some(new) => self.drift(like, &before, new).await,
+            None => Diff::default(),
+        };
         let (op, reason) = match &new {
             None => (Op::Delete, Reason::Gone),
             Some(_) if !diff.differs => (Op::Same, Reason::Unchanged),
@@ -100,6 +117,39 @@ impl Engine {
         }
         self.events.emit(Event::StepDone(Arc::new(done)));
         Ok(())
+    }
+
+    /// What a read found changed. As in Pulumi, a change that the next update would not undo, such as to
+    /// a timestamp, is stored and is not drift.
+    async fn drift(&self, like: &Resource, before: &Resource, new: &Resource) -> Diff {
+        let mut outputs = Diff::between(&before.outputs, &new.outputs);
+        outputs.changes.iter_mut().for_each(|change| change.of_inputs = false);
+        let inputs = Diff::between(&before.inputs, &new.inputs);
+        if new.external || self.settings.outputs_drift || !(outputs.differs || inputs.differs) {
+            return outputs;
+        }
+        match self.would_be_undone(like, before, new).await {
+            Some(false) => Diff::default(),
+            Some(true) if !outputs.differs => inputs,
+            _ => outputs,
+        }
+    }
+
+    /// `None` if the provider cannot tell from stored inputs. The read stands all the same.
+    async fn would_be_undone(&self, like: &Resource, before: &Resource, new: &Resource) -> Option<bool> {
+        let provider =
+            self.provider_of(like).await.ok().filter(|provider| !provider.traits().taints_partial)?;
+        let request = PlanRequest {
+            urn: &new.urn,
+            old: Some(new),
+            inputs: &before.inputs,
+            attempted: None,
+            ignore_changes: &new.settings().ignore_changes,
+            seed: &Seed::default(),
+            naming: None,
+            purpose: Purpose::Drift,
+        };
+        Some(self.look(provider.plan(request)).await.ok()?.diff.differs)
     }
 
     /// The entry in `slot`, fit to be planned against or deleted: upgraded, and read if the run refreshes
@@ -121,13 +171,15 @@ impl Engine {
             return Ok(Some(renamed.clone()));
         }
         let with_state_of = |found: &Resource| {
-            let Resource { id, inputs, outputs, provider_data, init_errors, modified, .. } = found.clone();
+            let Resource { id, inputs, outputs, provider_data, init_errors, refresh_first, modified, .. } =
+                found.clone();
             Arc::new(Resource {
                 id,
                 inputs,
                 outputs,
                 provider_data,
                 init_errors,
+                refresh_first,
                 modified,
                 ..(**renamed).clone()
             })
@@ -173,7 +225,8 @@ impl Engine {
             subject: Subject::Stored(old),
             timeout: old.settings().timeouts.read,
         };
-        let Some(object) = self.look(provider.read(request)).await? else { return Ok(None) };
+        let Some(mut object) = self.look(provider.read(request)).await? else { return Ok(None) };
+        let faults = std::mem::take(&mut object.faults);
         let traits = provider.traits();
         let mut new = self.absorb(old, object, traits);
         if !traits.marks_secrets {
@@ -188,6 +241,7 @@ impl Engine {
         {
             new.init_errors.push(INTERRUPTED.to_owned());
         }
+        new.init_errors.extend(faults.iter().map(|fault| self.events.mask(fault)));
         if new.outputs != old.outputs || new.inputs != old.inputs {
             new.modified = Some(jiff::Timestamp::now());
         }

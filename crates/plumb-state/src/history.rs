@@ -17,6 +17,8 @@ use crate::{
     format::parse_checkpoint,
 };
 
+const RECOVERED: &str = "interrupted, and recovered from its journal";
+
 /// One operation, as Pulumi stores it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -66,6 +68,16 @@ impl HistoryEntry {
     /// An operation that starts now.
     pub fn new(kind: impl Into<String>, message: impl Into<String>) -> Self {
         Self { kind: kind.into(), message: message.into(), start_time: Timestamp::now(), ..Self::default() }
+    }
+
+    /// The record of an update that was cut off, made by whoever folds in its journal.
+    pub(crate) fn of_recovery() -> Self {
+        Self::new("update", RECOVERED).ended(Outcome::Failed)
+    }
+
+    /// Whether `config` is what the stack had. An edit of the state alone, or a recovery, records none.
+    pub fn records_settings(&self) -> bool {
+        !matches!(&*self.kind, "import" | "rename") && self.message != RECOVERED
     }
 
     /// The operation, ended now.

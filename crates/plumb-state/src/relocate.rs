@@ -21,7 +21,8 @@ impl Lock {
     /// Copies the stack, with its tags and history, to a name that is free in this backend or another.
     pub async fn copy_to(&self, backend: &Backend, name: &StackName) -> Result<Stack> {
         let (source, target) = (&self.stack, backend.handle(name));
-        if target.location() == source.location() {
+        // Two servers may show the same location, and one folder two. Only the stack itself has this lock.
+        if target.keys.locks == source.keys.locks && target.store().get(self.tenure.key()).await?.is_some() {
             return Err(target.already_exists());
         }
         let project = Some(name.project()).filter(|project| *project != source.name().project());

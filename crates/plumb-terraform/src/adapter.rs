@@ -332,9 +332,9 @@ fn unread(subject: Subject<'_>) -> Object {
     match subject {
         Subject::Stored(stored) => Object {
             id: stored.id.clone(),
-            inputs: None,
             outputs: stored.outputs.clone(),
             data: stored.provider_data.clone(),
+            ..Object::default()
         },
         Subject::Import(import) => Object { id: Some(import.id.clone()), ..Object::default() },
         Subject::Existing { id, known } => {

@@ -106,7 +106,7 @@ impl Record {
     /// The object that has these attributes. Its ID is the attribute `id`, if that is an open string.
     pub fn into_object(self, attributes: Map) -> Object {
         let id = attributes.get("id").and_then(Value::as_text).filter(|id| !id.is_empty()).cloned();
-        Object { id, inputs: None, outputs: attributes, data: self.to_value() }
+        Object { id, outputs: attributes, data: self.to_value(), ..Object::default() }
     }
 
     /// The attributes in the clear, from the seal or else from `outputs`. This exposes secrets.

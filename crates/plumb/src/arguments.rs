@@ -1,9 +1,10 @@
 //! Reading the command line as Pulumi's users and tools write it.
 
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 use clap::{
-    Arg, ArgAction, CommandFactory, FromArgMatches, Parser, builder::BoolishValueParser, error::ErrorKind,
+    Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, builder::BoolishValueParser,
+    error::ErrorKind, parser::ValueSource,
 };
 
 use crate::commands::Command;
@@ -76,8 +77,7 @@ impl GlobalFlags {
 
 /// Parses this process's arguments, or prints help or an error and exits.
 pub fn parse() -> Invocation {
-    let matches = adapt(Invocation::command())
-        .try_get_matches_from(crate::terraform::with_two_dashes(std::env::args_os()));
+    let matches = read(crate::terraform::with_two_dashes(std::env::args_os()).collect());
     matches.and_then(|mut matches| Invocation::from_arg_matches_mut(&mut matches)).unwrap_or_else(|error| {
         // Help is clearer without `[=<BOOL>]` after each switch, and must not quote the environment.
         let is_help = matches!(
@@ -87,6 +87,37 @@ pub fn parse() -> Invocation {
         let plain = is_help.then(|| Invocation::command().try_get_matches().err()).flatten();
         plain.unwrap_or(error).exit()
     })
+}
+
+/// As in Pulumi, a flag belongs to the last command of the line, even if it comes before it.
+fn read(mut words: Vec<OsString>) -> Result<ArgMatches, clap::Error> {
+    let mut command = adapt(Invocation::command());
+    let matches = command.try_get_matches_from_mut(&words)?;
+    let early = early_flags(&command, &matches);
+    if early.is_empty() {
+        return Ok(matches);
+    }
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.splice(end..end, early);
+    command.try_get_matches_from(words)
+}
+
+/// The flags that were given to a command which only leads to another.
+fn early_flags(command: &clap::Command, matches: &ArgMatches) -> Vec<OsString> {
+    let Some((inner, inner_matches)) =
+        matches.subcommand().and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)))
+    else {
+        return Vec::new();
+    };
+    let mut flags = early_flags(inner, inner_matches);
+    let is_typed =
+        |flag: &Arg| matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+    for flag in command.get_arguments().filter(|flag| !flag.is_global_set() && is_typed(flag)) {
+        let values = matches.get_raw(flag.get_id().as_str()).into_iter().flatten();
+        let name = flag.get_long().unwrap_or_default();
+        flags.extend(values.map(|value| format!("--{name}={}", value.display()).into()));
+    }
+    flags
 }
 
 fn adapt(command: clap::Command) -> clap::Command {

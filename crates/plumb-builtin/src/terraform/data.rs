@@ -54,9 +54,9 @@ pub fn read(subject: Subject<'_>) -> Object {
     match subject {
         Subject::Stored(stored) => Object {
             id: stored.id.clone(),
-            inputs: None,
             outputs: stored.outputs.clone(),
             data: stored.provider_data.clone(),
+            ..Object::default()
         },
         Subject::Import(import) => bare(&import.id),
         Subject::Existing { id, .. } => bare(id),

@@ -49,6 +49,7 @@ impl Bench {
             urn: &self.urn,
             old,
             inputs,
+            attempted: None,
             ignore_changes: &[],
             seed: &[0; 32],
             naming: None,

@@ -34,6 +34,8 @@ pub struct Resource {
     /// Damaged: the next update replaces it.
     pub taint: bool,
     pub retain_on_delete: bool,
+    /// Its provider wants it read before each update, with or without `--refresh`.
+    pub refresh_first: bool,
     /// Why it exists but is not ready. The next update tries again.
     pub init_errors: Vec<String>,
     /// `None` when all are unset. See [`Resource::settings`].
@@ -119,6 +121,7 @@ impl Resource {
             protect: false,
             taint: false,
             retain_on_delete: false,
+            refresh_first: false,
             init_errors: Vec::new(),
             settings: None,
             placement: None,

@@ -40,7 +40,9 @@ impl Engine {
             self.pass(declaration.step(Op::Same, &Reason::Unchanged, Some(old), old));
             return Ok(Settled::new(Action::Same, Reason::Unchanged));
         }
-        let replaced = stored.as_ref().filter(|(_, old)| !old.external && !old.pending_replacement);
+        let replaced = stored.as_ref().filter(|(_, old)| {
+            !old.pending_replacement && (!old.external || import.mode == ImportMode::Option)
+        });
         if let Some((slot, old)) = replaced {
             self.check_unprotected(old, Removal::Replaced)?;
             self.check_shown(*slot, old, Removal::Replaced)?;
@@ -86,7 +88,7 @@ impl Engine {
         let slot = {
             let mut ledger = self.ledger.lock();
             let mut changes = Vec::new();
-            if let Some((slot, _)) = stored.as_ref().filter(|(_, old)| old.external) {
+            if let Some((slot, _)) = stored.as_ref().filter(|(_, old)| old.external && replaced.is_none()) {
                 changes.push(Change::Put { slot: *slot, resource: imported.clone() });
             } else {
                 changes = ledger.supersede(&imported);

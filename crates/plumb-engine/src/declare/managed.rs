@@ -22,6 +22,8 @@ pub(super) struct Work<'a> {
     pub declaration: &'a Declaration,
     pub provider: &'a dyn Provider,
     pub seed: &'a Seed,
+    /// The inputs of a creation in doubt that this run would repeat.
+    pub attempted: Option<&'a Map>,
     pub naming: Option<&'a naming::Choice>,
 }
 
@@ -37,10 +39,15 @@ impl Engine {
         }
         let stored = self.stored_entry(declaration).await?;
         let provider = self.provider_of(&declaration.wanted).await?;
-        let seed = self.seed_for(declaration.urn(), stored.as_ref().map(|(_, old)| &**old))?;
+        let retried = self.retried(declaration.urn(), stored.as_ref().map(|(_, old)| &**old));
+        let seed = retried
+            .and_then(|operation| operation.seed)
+            .map_or_else(|| self.seed_for(declaration.urn()), Ok)?;
+        let attempted = retried.map(|operation| &operation.resource.inputs);
         let naming = naming::choose(&self.run, declaration.urn(), &seed)?
             .filter(|_| declaration.wanted.placement.is_none());
-        let work = Work { declaration, provider: &*provider, seed: &seed, naming: naming.as_ref() };
+        let work =
+            Work { declaration, provider: &*provider, seed: &seed, attempted, naming: naming.as_ref() };
         Ok(Settled { seed: Some(seed), ..self.reconcile(work, stored).await? })
     }
 
@@ -143,11 +150,12 @@ impl Engine {
     }
 
     async fn ask(&self, work: Work<'_>, old: Option<&Resource>, inputs: &Map) -> Result<Planned> {
-        let Work { declaration, provider, seed, naming } = work;
+        let Work { declaration, provider, seed, attempted, naming } = work;
         let request = PlanRequest {
             urn: declaration.urn(),
             old,
             inputs,
+            attempted: attempted.filter(|_| old.is_none()),
             ignore_changes: if old.is_some() { &declaration.goal.options.ignore_changes } else { &[] },
             seed,
             naming: naming.map(|choice| &choice.naming),

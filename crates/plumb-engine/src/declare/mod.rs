@@ -81,6 +81,7 @@ impl Declaration {
             id: old.id.clone(),
             outputs: old.outputs.clone(),
             provider_data: old.provider_data.clone(),
+            refresh_first: old.refresh_first,
             created: old.created,
             modified: old.modified,
             notes: self.goal.notes.clone().unwrap_or_else(|| old.notes.clone()),

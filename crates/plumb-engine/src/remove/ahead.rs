@@ -164,6 +164,7 @@ impl Engine {
                     urn: &entry.urn,
                     old: Some(&current),
                     inputs: &inputs,
+                    attempted: None,
                     ignore_changes: &settings.ignore_changes,
                     seed: &Seed::default(),
                     naming: None,

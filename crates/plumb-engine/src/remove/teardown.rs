@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use plumb_core::{
-    Change, Deletion, Diagnostic, Moment, Op, Operation, Removal, Resource, Result, Role, Step, Urn, Verb,
-    Verdict,
+    Change, Deletion, Diagnostic, Moment, Op, Operation, Removal, Resource, Result, Role, Slot, Step, Urn,
+    Verb, Verdict,
 };
 
 use super::{Disposal, order::Node};
@@ -86,9 +86,10 @@ impl Engine {
             return self.delete_riders(job).await;
         }
         self.note_deletion(&job.disposal);
+        let step = self.shown_step(&job.disposal, &old);
+        let old = self.as_created(slot, &old);
         let operation = Operation::Delete { old: &old, timeout: old.settings().timeouts.delete };
-        let call =
-            Call { provider: &*provider, operation, step: self.shown_step(&job.disposal, &old), seed: None };
+        let call = Call { provider: &*provider, operation, step, seed: None };
         self.operate(call, |ledger, effect| match effect {
             Effect::Exists(left) => vec![Change::Put { slot, resource: left.clone() }],
             Effect::Deleted => {
@@ -132,7 +133,10 @@ impl Engine {
             let changes = removal(&mut ledger, disposal);
             ledger.commit(changes);
         }
-        self.pass(self.shown_step(disposal, old));
+        // The deletion of its object has been told of already.
+        if !(old.pending_replacement && disposal.why == Removal::Undeclared) {
+            self.pass(self.shown_step(disposal, old));
+        }
         for hooks in &hooks {
             hooks.after(moment).await?;
         }
@@ -148,10 +152,20 @@ impl Engine {
         {
             Arc::make_mut(placement).address = address;
         }
-        let step = step_of(disposal, &shown);
+        let step = Step { old: Some(self.as_created(disposal.slot, &shown)), ..step_of(disposal, &shown) };
         let was_deposed =
             self.prior.resources.get(disposal.slot).is_some_and(|stored| stored.deposed_key.is_some());
         if was_deposed && step.op == Op::DeleteReplaced { Step { op: Op::Delete, ..step } } else { step }
+    }
+
+    /// An entry that an alias has renamed in this run, under the URN that its provider knows. That provider
+    /// may not have the new type. One that keeps data of its own has moved the object along.
+    fn as_created(&self, slot: Slot, old: &Arc<Resource>) -> Arc<Resource> {
+        let is_plain = old.placement.is_none() && old.provider_data.is_null();
+        match self.prior.resources.get(slot).filter(|prior| is_plain && prior.urn != old.urn) {
+            Some(prior) => Arc::new(Resource { urn: prior.urn.clone(), ..(**old).clone() }),
+            None => old.clone(),
+        }
     }
 
     fn note_deletion(&self, disposal: &Disposal) {
@@ -178,7 +192,6 @@ fn removal(ledger: &mut Ledger, disposal: &Disposal) -> Vec<Change> {
 
 fn step_of(disposal: &Disposal, old: &Arc<Resource>) -> Step {
     let op = match (disposal.why, old.external) {
-        (Removal::Undeclared, _) if old.pending_replacement => Op::RemovePendingReplace,
         (Removal::Undeclared, false) => Op::Delete,
         (Removal::Undeclared, true) => Op::Discard,
         (_, false) => Op::DeleteReplaced,

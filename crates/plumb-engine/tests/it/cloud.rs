@@ -2,6 +2,8 @@
 //!
 //! An object's `key` cannot change in place, nor can its `slot`, which also needs the old object gone
 //! first. `fixed` gives it an ID that creating again reuses. A provider's `region` cannot change.
+//! `autoname` makes up a name without the seed, `watched` asks for a read before each update, and an
+//! object's `etag` and `fault` are only ever outputs.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -147,7 +149,13 @@ impl World {
 
 /// Like many real providers, this one forgets which values were secret.
 fn describe(id: &Text, inputs: &Map) -> Object {
-    Object { id: Some(id.clone()), outputs: inputs.reveal_all().with("id", id.clone()), ..Object::default() }
+    Object {
+        id: Some(id.clone()),
+        outputs: inputs.reveal_all().with("id", id.clone()),
+        refresh_first: inputs.contains_key("watched"),
+        faults: inputs.get_str("fault").map(str::to_owned).into_iter().collect(),
+        ..Object::default()
+    }
 }
 
 impl Cloud {
@@ -255,8 +263,11 @@ impl Provider for Regional {
         };
         let world = self.cloud.0.lock();
         let thing = world.things.get(&id).filter(|thing| Some(&thing.region) == self.region.get());
-        Ok(thing
-            .map(|thing| Object { inputs: Some(thing.inputs.reveal_all()), ..describe(&id, &thing.inputs) }))
+        Ok(thing.map(|thing| {
+            let mut inputs = thing.inputs.reveal_all();
+            ["etag", "fault"].into_iter().for_each(|computed| drop(inputs.remove(computed)));
+            Object { inputs: Some(inputs), ..describe(&id, &thing.inputs) }
+        }))
     }
 
     async fn plan(&self, request: PlanRequest<'_>) -> Result<Planned> {
@@ -264,6 +275,11 @@ impl Provider for Regional {
         let mut inputs = request.inputs.clone();
         for (path, old) in request.ignore_changes.iter().zip(request.old.iter().cycle()) {
             inputs = path.keep_old(&old.inputs, &inputs)?;
+        }
+        if inputs.contains_key("autoname") {
+            let earlier = request.old.map(|old| &old.inputs).or(request.attempted);
+            let kept = earlier.and_then(|inputs| inputs.get("physical")).cloned();
+            inputs.insert("physical", kept.unwrap_or_else(|| fastrand::u64(..).into()));
         }
         let id = request.old.and_then(|old| old.id.clone()).map_or(Value::UNKNOWN, Value::from);
         Ok(Planned {

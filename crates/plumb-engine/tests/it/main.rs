@@ -6,6 +6,7 @@ mod ordering;
 mod plans;
 mod program;
 mod recovery;
+mod refreshing;
 mod replacing;
 mod safety;
 mod scenario;

@@ -60,3 +60,15 @@ async fn nothing_starts_once_the_store_has_failed() {
     run.assert_fails("cannot save the state");
     assert_eq!(run.calls, "");
 }
+
+#[tokio::test]
+async fn a_retried_creation_keeps_a_name_that_was_not_made_from_the_seed() {
+    let mut stack = Scenario::default();
+    let program = |key: i32| [thing("a").set("autoname", true).set("key", key)];
+    stack.fault("create a", Fault::Crash).up(program(1)).await;
+    let name = stack.state.pending[0].resource.inputs.get("physical").cloned().unwrap();
+    stack.up(program(1)).await;
+    assert_eq!(stack.entry("a").inputs.get("physical"), Some(&name));
+    stack.up(program(2)).await;
+    assert_ne!(stack.entry("a").inputs.get("physical"), Some(&name));
+}

@@ -104,3 +104,13 @@ async fn a_changed_trigger_replaces_and_so_does_a_partner() {
     assert_eq!(run.why("a"), "replace: its replacement trigger changed");
     assert_eq!(run.why("b"), "replace: it is replaced with `a`");
 }
+
+#[tokio::test]
+async fn a_replaced_object_is_deleted_under_the_name_that_its_provider_knows() {
+    let mut stack = Scenario::default();
+    stack.up([thing("a").set("key", 1)]).await;
+    let program = || [thing("b").formerly("a").set("key", 2)];
+    assert_eq!(stack.fault("delete a", Fault::Crash).up(program()).await.calls, "create b, delete a");
+    assert!(stack.up(program()).await.said().contains("cut off while deleting `b`"));
+    assert_eq!((stack.stored().as_str(), stack.objects()), ("b", 1));
+}

@@ -13,13 +13,18 @@ use tonic::Status;
 use super::Configured;
 use crate::wire;
 
-/// An object's ID and outputs, as a provider sent them.
-type Raw = (String, Option<Struct>);
+/// An object, as a provider sent it.
+#[derive(Default)]
+struct Raw {
+    id: String,
+    outputs: Option<Struct>,
+    refresh_first: bool,
+}
 
 impl Configured {
     pub(super) async fn predict(&self, operation: Operation<'_>) -> Result<Object> {
         let answer = self.send(operation, true).await.map(tonic::Response::new);
-        let (id, outputs) = self.plugin.settle(answer).await?.unwrap_or_default();
+        let Raw { id, outputs, .. } = self.plugin.settle(answer).await?.unwrap_or_default();
         let id = wire::text(&id).filter(|id| &**id != json::UNKNOWN);
         Ok(Object { id, outputs: wire::decode(outputs)?, ..Object::default() })
     }
@@ -37,7 +42,8 @@ impl Configured {
         match partial(&status).filter(|_| operation.planned().is_some()) {
             Some((partial, failure)) => {
                 let id = old_id.map_or(partial.id, Text::to_string);
-                if id.is_empty() { failure.into() } else { applied((id, partial.outputs), Some(failure)) }
+                let raw = Raw { id, outputs: partial.outputs, refresh_first: partial.refresh_before_update };
+                if raw.id.is_empty() { failure.into() } else { applied(raw, Some(failure)) }
             }
             None => wire::describe(&status).into(),
         }
@@ -56,7 +62,11 @@ impl Configured {
                     .create(pb::CreateRequest { urn, name, r#type, inputs, timeout, preview })
                     .await?
                     .into_inner();
-                Ok(Some((reply.id, reply.outputs)))
+                Ok(Some(Raw {
+                    id: reply.id,
+                    outputs: reply.outputs,
+                    refresh_first: reply.refresh_before_update,
+                }))
             }
             Operation::Update { old, planned, ignore_changes, timeout, .. } => {
                 let request = pb::UpdateRequest {
@@ -71,7 +81,8 @@ impl Configured {
                     timeout,
                     preview,
                 };
-                Ok(Some((id, client.update(request).await?.into_inner().outputs)))
+                let reply = client.update(request).await?.into_inner();
+                Ok(Some(Raw { id, outputs: reply.outputs, refresh_first: reply.refresh_before_update }))
             }
             Operation::Delete { old, timeout } => {
                 let (outputs, inputs) = (by_hash.encode(&old.outputs), by_hash.encode(&old.inputs));
@@ -101,16 +112,17 @@ impl Configured {
             inputs: inputs.and_then(|inputs| self.dialect.by_hash().encode(inputs)),
             timeout: request.timeout,
         };
-        let reply = match (self.plugin.client().read(question).await, request.subject) {
+        let (reply, faults) = match (self.plugin.client().read(question).await, request.subject) {
             (Err(status), Subject::Stored(_)) if let Some((partial, failure)) = partial(&status) => {
                 events.report(
                     Diagnostic::warning(format!("it exists, but is not healthy: {failure}"))
                         .about(request.urn),
                 );
                 let id = if partial.id.is_empty() { id.to_owned() } else { partial.id };
-                pb::ReadResponse { id, outputs: partial.outputs, inputs: partial.inputs }
+                let pb::ErrorResourceInitFailed { outputs, inputs, refresh_before_update, .. } = partial;
+                (pb::ReadResponse { id, outputs, inputs, refresh_before_update }, vec![failure.message])
             }
-            (answer, _) => self.plugin.settle(answer).await?,
+            (answer, _) => (self.plugin.settle(answer).await?, Vec::new()),
         };
         let Some(id) = wire::text(&reply.id) else { return Ok(None) };
         if reply.inputs.is_none() && matches!(request.subject, Subject::Import(_)) {
@@ -123,6 +135,8 @@ impl Configured {
             inputs: reply.inputs.map(|inputs| decode(Some(inputs))).transpose()?,
             outputs: decode(reply.outputs)?,
             data: Value::Null,
+            faults,
+            refresh_first: reply.refresh_before_update,
         }))
     }
 }
@@ -149,7 +163,7 @@ fn partial(status: &Status) -> Option<(pb::ErrorResourceInitFailed, Failure)> {
 }
 
 /// The object exists, so it is recorded even if its outputs are faulty.
-fn applied((id, outputs): Raw, failure: Option<Failure>) -> Applied {
+fn applied(Raw { id, outputs, refresh_first }: Raw, failure: Option<Failure>) -> Applied {
     let Some(id) = wire::text(&id) else {
         return Applied::InDoubt(failure!("the provider reported success, but gave the object no ID"));
     };
@@ -161,7 +175,7 @@ fn applied((id, outputs): Raw, failure: Option<Failure>) -> Applied {
         Ok(outputs) => (outputs, None),
         Err(failure) => (Map::new(), Some(failure.within("could not read the provider's answer"))),
     };
-    let object = Some(Object { id: Some(id), outputs, ..Object::default() });
+    let object = Some(Object { id: Some(id), outputs, refresh_first, ..Object::default() });
     match failure.or(fault) {
         Some(failure) => Applied::Failed { failure, object },
         None => Applied::Done(object),

@@ -1,13 +1,13 @@
 //! A provider's answer to `Diff`, as the engine's [`Diff`].
 
-use plumb_core::{ChangeKind, Diff, Map, PropertyChange, PropertyPath, Text};
+use plumb_core::{ChangeKind, Diff, Map, PropertyChange, PropertyPath, Text, Value};
 use plumb_pulumi_proto::{self as pb, Changes, DiffKind};
 
 /// Where the provider has no opinion, the inputs are compared.
 pub(super) fn decode(reply: pb::DiffResponse, old_inputs: &Map, new_inputs: &Map) -> Diff {
     let mut diff = match reply.changes() {
         Changes::None => Diff::default(),
-        Changes::Unknown => Diff::between(old_inputs, new_inputs),
+        Changes::Unknown => compare(old_inputs, new_inputs),
         Changes::Some => Diff {
             differs: true,
             changes: if reply.has_detailed_diff {
@@ -30,6 +30,19 @@ pub(super) fn decode(reply: pb::DiffResponse, old_inputs: &Map, new_inputs: &Map
             } else {
                 diff.changes.push(PropertyChange { replaces: true, ..rough(path, old_inputs, new_inputs) });
             }
+        }
+    }
+    diff
+}
+
+/// A value that has become secret, or ceased to be, is a change too: the provider may store it another way.
+fn compare(old: &Map, new: &Map) -> Diff {
+    let mut diff = Diff::between(old, new);
+    for (key, before, after) in old.join(new) {
+        let remarked = |(a, b): (&Value, &Value)| a.contains_secret() != b.contains_secret() && a.same_as(b);
+        if before.zip(after).is_some_and(remarked) {
+            diff.changes.push(rough(PropertyPath::key(key.clone()), old, new));
+            diff.differs = true;
         }
     }
     diff

@@ -16,13 +16,14 @@ pub(super) async fn plan(
 ) -> Result<Planned> {
     let package = package_of(request.urn.ty());
     let mut inputs = request.inputs.clone();
-    if let Some(old) = request.old {
+    // Whether ignored paths count as drift is the provider's to say.
+    if let Some(old) = request.old.filter(|_| request.purpose != Purpose::Drift) {
         inputs = request
             .ignore_changes
             .iter()
             .try_fold(inputs, |inputs, path| path.keep_old(&old.inputs, &inputs))?;
     }
-    if let Some(provider) = provider.filter(|_| request.purpose != Purpose::Probe) {
+    if let Some(provider) = provider.filter(|_| request.purpose.validates()) {
         if matches!(request.naming, Some(Naming::Enforce(_))) && !provider.autonaming {
             let warning = format!(
                 "the provider `{package}` is too old for `pulumi:autonaming`, and names resources its own way"
@@ -46,11 +47,12 @@ pub(super) async fn plan(
 
 impl Configured {
     async fn check(&self, request: &PlanRequest<'_>, inputs: &Map) -> Result<Map> {
+        let old_inputs = request.old.map(|old| &old.inputs).or(request.attempted);
         let check = pb::CheckRequest {
             urn: request.urn.to_string(),
             name: request.urn.name().to_owned(),
             r#type: request.urn.ty().to_owned(),
-            old_inputs: self.dialect.encode(&request.old.map(|old| old.inputs.clone()).unwrap_or_default()),
+            old_inputs: self.dialect.encode(old_inputs.unwrap_or(&Map::new())),
             inputs: self.dialect.encode(inputs),
             seed: request.seed.to_vec(),
             autonaming: request.naming.filter(|_| self.autonaming).map(autonaming),

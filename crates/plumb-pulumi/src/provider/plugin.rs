@@ -59,6 +59,7 @@ impl Plugin {
             root_directory: folder.clone(),
             program_directory: folder,
             configure_with_urn: true,
+            supports_refresh_before_update: true,
             invoke_with_preview: true,
         };
         let mut client = self.client();

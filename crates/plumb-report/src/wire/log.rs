@@ -69,8 +69,8 @@ impl<W: Write> EventLog<W> {
         }
         let metadata = Metadata {
             op: step.op,
-            urn: &step.urn,
-            ty: step.urn.ty(),
+            urn: logged_urn(step),
+            ty: logged_urn(step).ty(),
             old: step.old.as_deref().map(|old| State::new(old, MASKED)),
             new: step.new.as_deref().map(|new| State::new(new, MASKED)),
             keys: step.diff.replacing_keys(),
@@ -183,4 +183,9 @@ fn summary(summary: &Summary) -> serde_json::Value {
         "isPreview": summary.preview,
         "result": if summary.failed { "failed" } else { "succeeded" },
     })
+}
+
+/// Pulumi deletes a replaced object under the name that it had before any alias.
+fn logged_urn(step: &Step) -> &Urn {
+    step.old.as_ref().filter(|_| step.op == Op::DeleteReplaced).map_or(&step.urn, |old| &old.urn)
 }

@@ -205,9 +205,13 @@ impl Deployment {
         let mut features: BTreeSet<&str> = kept.collect();
         for resource in &self.sealed.resources {
             let settings = resource.settings();
-            let refreshes = resource.extra.get("refreshBeforeUpdate").and_then(Value::as_bool) == Some(true);
-            let used =
-                [!settings.hooks.is_empty(), refreshes, !settings.replace_with.is_empty(), resource.taint];
+
+            let used = [
+                !settings.hooks.is_empty(),
+                resource.refresh_first,
+                !settings.replace_with.is_empty(),
+                resource.taint,
+            ];
             features.extend(
                 DEPLOYABLE_FEATURES.into_iter().zip(used).filter_map(|(name, used)| used.then_some(name)),
             );

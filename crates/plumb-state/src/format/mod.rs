@@ -120,7 +120,12 @@ impl Deployment {
     }
 
     pub(crate) fn check_deployable(&self) -> Result<()> {
-        match self.features.iter().find(|feature| UNDEPLOYABLE_FEATURES.contains(&feature.as_str())) {
+        // Views are older than the list of features. One would be taken for an object to delete.
+        let is_view =
+            |entry: &Arc<Resource>| entry.extra.get_str("viewOf").is_some_and(|urn| !urn.is_empty());
+        let undeclared = self.entries().iter().any(is_view).then_some("views");
+        let mut features = self.features.iter().map(String::as_str).chain(undeclared);
+        match features.find(|feature| UNDEPLOYABLE_FEATURES.contains(feature)) {
             Some(feature) => {
                 Err(failure!("the state uses Pulumi's `{feature}` feature, which plumb does not support")
                     .with_hint("keep using `pulumi` for this stack"))

@@ -86,6 +86,7 @@ struct Fields {
     hide_diff: Option<Vec<String>>,
     replace_on_changes: Option<Vec<String>>,
     replacement_trigger: Option<Value>,
+    refresh_before_update: Option<bool>,
     resource_hooks: Option<HookNames>,
     #[serde(flatten)]
     extra: BTreeMap<Text, Value>,
@@ -159,6 +160,7 @@ impl From<Fields> for StoredResource {
             protect: fields.protect.unwrap_or_default(),
             taint: fields.taint.unwrap_or_default(),
             retain_on_delete: fields.retain_on_delete.unwrap_or_default(),
+            refresh_first: fields.refresh_before_update.unwrap_or_default(),
             init_errors: fields.init_errors.unwrap_or_default(),
             settings: (settings != Settings::default()).then(|| Arc::new(settings)),
             created: fields.created,
@@ -208,6 +210,7 @@ impl Serialize for StoredResource {
         fields.if_set("replaceOnChanges", &settings.replace_on_changes)?;
         let trigger = &settings.replacement_trigger;
         fields.when(!trigger.is_null(), "replacementTrigger", &Encoded(trigger, SEALED))?;
+        fields.if_set("refreshBeforeUpdate", &resource.refresh_first)?;
         fields.if_set("resourceHooks", &settings.hooks)?;
         for (name, value) in resource.extra.iter() {
             fields.0.serialize_entry(name, &Encoded(value, SEALED))?;

@@ -31,7 +31,7 @@ impl Tenure {
         &self.0.id
     }
 
-    pub(super) fn key(&self) -> &str {
+    pub(crate) fn key(&self) -> &str {
         &self.0.key
     }
 

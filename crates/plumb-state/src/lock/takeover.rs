@@ -8,7 +8,7 @@ use super::{
     lease::Tenure,
 };
 use crate::{
-    Deployment, HistoryEntry, Outcome, Stack,
+    Deployment, HistoryEntry, Stack,
     checkpoint::{Head, READ_ATTEMPTS},
     format::Mark,
     journal::{self, Current, Listed},
@@ -120,8 +120,7 @@ async fn announce_recovery(stack: &Stack, head: &Head, deployment: &Deployment) 
         count(deployment.entries().len(), "resource"),
         count(deployment.sealed.pending.len(), "operation"),
     )));
-    let entry = HistoryEntry::new("update", "interrupted, and recovered from its journal");
-    stack.add_history(head, entry.ended(Outcome::Failed)).await;
+    stack.add_history(head, HistoryEntry::of_recovery()).await;
 }
 
 async fn remove_locks(stack: &Stack, rivals: &Rivals, journals: &[Listed]) -> Result<()> {

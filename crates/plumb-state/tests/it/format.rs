@@ -226,3 +226,13 @@ async fn a_change_of_compression_leaves_one_checkpoint_and_a_readable_history() 
     assert_eq!(world.stack().await.history(None).await.unwrap().len(), 3);
     assert_eq!(world.stack().await.version(2).await.unwrap().entries().len(), 2);
 }
+
+#[tokio::test]
+async fn a_view_is_refused_even_in_a_state_that_lists_no_features() {
+    let world = World::new().await;
+    let resources =
+        json!([{"urn": urn("a"), "custom": true}, {"urn": urn("b"), "custom": true, "viewOf": urn("a")}]);
+    let file = json!({"version": 3, "checkpoint": {"latest": {"resources": resources}}});
+    world.put(CHECKPOINT, file.to_string()).await;
+    assert!(world.stack().await.load().await.unwrap_err().message.contains("`views`"));
+}

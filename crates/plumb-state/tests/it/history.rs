@@ -45,3 +45,18 @@ async fn an_old_version_opens_with_the_key_of_its_time() {
     assert_eq!(old.secrets_provider(), Some(key().await.1.provider()));
     assert_eq!(old.open(&world.options.keyring).await.unwrap(), stack.load().await.unwrap());
 }
+
+#[tokio::test]
+async fn a_recovery_does_not_pass_for_an_update_with_no_settings() {
+    let world = World::new().await;
+    let stack = world.stack().await;
+    update(&stack, &["a"]).await.unwrap();
+    let mut lock = stack.lock().await.unwrap();
+    let journal = lock.begin(&lock.load().await.unwrap(), &key().await.1).await.unwrap();
+    journal.record(vec![plumb_core::Change::Remove { slot: 0 }]);
+    journal.flush().await.unwrap();
+    drop(lock);
+    stack.cancel().await.unwrap();
+    let history = stack.history(None).await.unwrap();
+    assert_eq!(history.iter().map(|entry| entry.records_settings()).collect::<Vec<_>>(), [false, true]);
+}

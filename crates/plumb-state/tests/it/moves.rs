@@ -109,3 +109,13 @@ async fn the_legacy_layout_works_until_it_is_upgraded() {
     assert_eq!(world.stack().await.load().await.unwrap(), snapshot([thing("a")]));
     assert_eq!(world.stack().await.history(None).await.unwrap().len(), 1);
 }
+
+#[tokio::test]
+async fn a_stack_can_move_to_another_server_whose_paths_look_the_same() {
+    let (here, there) = (World::new().await, World::new().await);
+    update(&here.stack().await, &["a"]).await.unwrap();
+    there.stack().await.lock().await.unwrap().remove(false).await.unwrap();
+    let lock = here.stack().await.lock().await.unwrap();
+    let copy = lock.copy_to(&there.backend().await, &name("dev")).await.unwrap();
+    assert_eq!(copy.load().await.unwrap().resources.len(), 1);
+}

@@ -220,7 +220,7 @@ impl Form for BridgedForm {
         }
         outputs.insert(DELTA_KEY, delta::of_object(&self.shape, self.schema.ty(), &instance.attributes));
         let data = instance.identity_record(&self.source, self).to_value();
-        Object { id: Some(self.id_of(&instance.attributes)), inputs: None, outputs, data }
+        Object { id: Some(self.id_of(&instance.attributes)), outputs, data, ..Object::default() }
     }
 
     fn spell(&self, path: &Path) -> PropertyPath {

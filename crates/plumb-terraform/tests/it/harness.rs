@@ -85,8 +85,16 @@ impl Bench {
     ) -> Result<Planned> {
         let ignored: Vec<PropertyPath> = ignored.iter().map(|path| path.parse().unwrap()).collect();
         let purpose = Purpose::Update;
-        let request =
-            PlanRequest { urn, old, inputs, ignore_changes: &ignored, seed: &[7; 32], naming: None, purpose };
+        let request = PlanRequest {
+            urn,
+            old,
+            inputs,
+            attempted: None,
+            ignore_changes: &ignored,
+            seed: &[7; 32],
+            naming: None,
+            purpose,
+        };
         self.provider.plan(request).await
     }
 

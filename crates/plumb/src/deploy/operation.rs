@@ -69,7 +69,10 @@ impl Operation {
         let run = Run { kind, parallel, organization: "organization".into(), ..Run::default() };
         Self {
             run,
-            settings: Settings::default(),
+            settings: Settings {
+                outputs_drift: app::switch("PULUMI_ENABLE_LEGACY_REFRESH_DIFF"),
+                ..Settings::default()
+            },
             flags,
             phases,
             source: Source::Program,

@@ -205,3 +205,12 @@ fn an_update_records_its_commit_and_its_settings() {
     assert_eq!(sandbox.read("Pulumi.dev.yaml"), settings);
     assert!(sandbox.read("Pulumi.dev.yaml.bak").contains("lost"));
 }
+
+#[test]
+fn a_flag_before_a_subcommand_is_that_subcommands() {
+    let sandbox = deployed();
+    assert_eq!(sandbox.json("stack --json ls")[0]["name"], "dev");
+    assert_eq!(sandbox.ok("stack --show-secrets -s dev output -- password"), "hush-db\n");
+    let refused = sandbox.run("stack --show-urns ls");
+    assert!(refused.code == Some(2) && refused.stderr.contains("--show-urns"), "{refused}");
+}

@@ -18,8 +18,7 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self, mut session: Session) -> Result<()> {
         let history = session.stack.history(None).await?;
-        // An edit of the state alone records no settings.
-        let Some(last) = history.iter().find(|entry| !matches!(&*entry.kind, "import" | "rename")) else {
+        let Some(last) = history.iter().find(|entry| entry.records_settings()) else {
             return Err(failure!(
                 "stack `{}` has had no update to take settings from",
                 session.stack.name().stack()
