@@ -96,7 +96,8 @@ fn revive_one(value: &Value, cipher: Option<&dyn Cipher>) -> Result<Option<Value
         FLOAT_SIGNATURE => {
             f64::from_bits(u64::from_str_radix(&text("value").unwrap_or_default(), 16)?).into()
         }
-        _ => bail!("a value has the signature `{signature}`, which plumb does not support"),
+        // A user's own data, or a newer Pulumi's. Either way it is written back as it came.
+        _ => return Ok(None),
     }))
 }
 

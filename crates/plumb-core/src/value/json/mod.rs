@@ -72,6 +72,12 @@ mod tests {
     }
 
     #[test]
+    fn a_map_with_an_unknown_signature_stays_a_map() {
+        let value = Value::from(Map::from([(SIGNATURE_KEY, "other"), ("value", "x")]));
+        assert_eq!(revive(&value, None).unwrap(), value);
+    }
+
+    #[test]
     fn an_ephemeral_value_is_never_written() {
         let value = Value::Ephemeral(Arc::new("token".into()));
         assert_eq!(to_string(&value, Secrets::Revealed).unwrap(), "null");
