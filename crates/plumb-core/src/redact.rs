@@ -85,7 +85,11 @@ impl Known {
         if let Ok(quoted) = serde_json::to_string(text)
             && text.len() >= SHORTEST_SECRET
         {
-            self.add(&quoted[1..quoted.len() - 1]);
+            let quoted = &quoted[1..quoted.len() - 1];
+            self.add(quoted);
+            // Python's JSON escapes all that is not ASCII, and Go's all that is special in HTML.
+            self.add(&escaped(quoted, |c| !c.is_ascii()));
+            self.add(&escaped(quoted, |c| "<>&".contains(c)));
         }
         text.lines()
             .map(str::trim)
@@ -125,6 +129,17 @@ impl Known {
     }
 }
 
+fn escaped(text: &str, is_special: fn(char) -> bool) -> std::borrow::Cow<'_, str> {
+    if !text.contains(is_special) {
+        return text.into();
+    }
+    let form = |c: char| match is_special(c) {
+        true => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+        false => c.to_string(),
+    };
+    text.chars().map(form).collect::<String>().into()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -141,6 +156,11 @@ mod tests {
     #[test]
     fn overlapping_secrets_leave_nothing_showing() {
         assert_eq!(knowing(&["abcd", "cdef", "zzz"]).mask("x abcdef zzz y"), "x [secret] [secret] y");
+    }
+
+    #[test]
+    fn a_secret_is_found_as_other_languages_escape_it() {
+        assert_eq!(knowing(&["café&co"]).mask(r"caf\u00e9&co café\u0026co"), "[secret] [secret]");
     }
 
     #[test]

@@ -193,7 +193,9 @@ impl Operation {
             // A module's resources are replaced in the order that a plan gives.
             let has_modules = self.run.kind == RunKind::Update
                 && deployment.prior.resources.iter().any(|resource| resource.placement.is_some());
-            if preview || needs_plan || has_modules || self.plan_file.is_some() {
+            // A policy on the whole stack can stop a change beforehand only in a preview.
+            let is_judged = self.plan_file.is_some() || !policies.is_empty();
+            if preview || needs_plan || has_modules || is_judged {
                 deployment.plan = Some(self.plan(&deployment, &policies, reporter).await?.into());
             }
             tokio::task::block_in_place(|| app.terminal.confirm(!ask, self.question()))?;
