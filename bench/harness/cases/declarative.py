@@ -32,9 +32,9 @@ def vpc(trial: Trial) -> None:
         time_steps(trial, ["preview"] * 3)
 
 
-def write_yaml(trial: Trial) -> None:
-    """Ten layers of random secrets, each reading the layer before."""
-    width = trial.size // 10
+def write_yaml(trial: Trial, layers: int = 10) -> None:
+    """Layers of random secrets, each reading the layer before."""
+    width = max(trial.size // layers, 1)
     lengths = ["16" if index < width else f"${{r{index - width}.length}}" for index in range(trial.size)]
     resources = "".join(
         f"  r{index}:\n    type: plumb:index:RandomSecret\n    properties:\n      length: {length}\n"
@@ -49,6 +49,13 @@ def yaml(trial: Trial) -> None:
     """YAML: ten layers of random secrets, on the built-in provider."""
     write_yaml(trial)
     live(trial)
+
+
+@case("yaml-chain", [200, 2000], by_default=False)
+def yaml_chain(trial: Trial) -> None:
+    """YAML: each resource depends on the one before."""
+    write_yaml(trial, layers=trial.size)
+    live(trial, MAIN_STEPS)
 
 
 def data(name: str, value: str, count: int | None = None) -> str:

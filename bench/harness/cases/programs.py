@@ -98,7 +98,8 @@ def shape(name: str, sizes: list[int], description: str) -> None:
     case(name, sizes, {"plumb": None, "pulumi": 0}, by_default=False)(work)
 
 
-shape("chain", [200, 2000], "Python: each resource depends on the one before.")
+# The Python SDK looks for cycles recursively, and fails on a chain of 1,000.
+shape("chain", [90, 900], "Python: each resource depends on the one before.")
 shape("fan-out", [500, 5000], "Python: all resources depend on one.")
 shape("fan-in", [500, 5000], "Python: one resource depends on all.")
 shape("nested", [5, 50], "Python: components nested this deep, with twenty resources in each.")

@@ -189,9 +189,10 @@ impl Walk {
         let mut goal = blueprint
             .layout
             .resource_goal(address, &blueprint.providers.configs[outline.binding.config].address.source);
-        goal.provider.explicit = Some(self.provider_for(&outline.binding, instance.at).await?);
+        // Boxed, so that an instance does not carry room for them while it waits on the engine.
+        goal.provider.explicit = Some(Box::pin(self.provider_for(&outline.binding, instance.at)).await?);
         if resource.mode != Mode::Ephemeral {
-            self.enter(instance.frame).await?;
+            Box::pin(self.enter(instance.frame)).await?;
         }
         goal.source_position = Some(resource.position.clone());
         goal.placement = Some(Arc::new(Placement {
