@@ -58,7 +58,12 @@ impl Engine {
         // that the object may have changed.
         let applied = match self.flush().await.and_then(|()| self.check_running()) {
             Ok(()) => self.attempt(provider, operation, moment).await,
-            Err(stopped) => stopped.into(),
+            Err(stopped) => {
+                let notice =
+                    plumb_core::Diagnostic::info("the provider was not called, because the run is stopping");
+                self.events.report(notice.about(&step.urn));
+                stopped.into()
+            }
         };
         drop(permit);
 

@@ -40,6 +40,10 @@ impl Policies {
         Ok(Self { choices: packs.iter().enumerate().map(choice).collect(), pulumi: pulumi.clone() })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.choices.is_empty()
+    }
+
     pub async fn start(&self, run: &Run) -> Result<Vec<Arc<dyn PolicyPack>>> {
         futures::future::try_join_all(self.choices.iter().map(|choice| self.pulumi.policy_pack(choice, run)))
             .await
