@@ -83,6 +83,8 @@ pub(crate) struct Subject {
     pub concerns_unset: bool,
     /// It matters to resources that give the member.
     pub concerns_set: bool,
+    /// It leaves the output of the same name as it was.
+    pub is_input: bool,
 }
 
 /// A resource whose type a change is about.
@@ -148,7 +150,13 @@ impl Edit {
 
 impl Subject {
     pub fn new(place: crate::api::Place, member: Option<&str>) -> Self {
-        Self { place, member: member.map(str::to_owned), concerns_unset: false, concerns_set: true }
+        Self {
+            place,
+            member: member.map(str::to_owned),
+            concerns_unset: false,
+            concerns_set: true,
+            is_input: false,
+        }
     }
 }
 

@@ -58,12 +58,11 @@ pub(crate) fn mark(
         marker.object(resource, &Place::new("", ty), "", [None, None]);
         let Some(definition) = definitions.get(&**ty) else { continue };
         count += usize::from(resource.as_provider().is_none());
-        let is_terraform = token::parse(resource.ty()).is_some();
         let outputs = match object::is_sealed(resource) {
             true => Record::of(resource)?.attributes(&resource.outputs)?,
             false => resource.outputs.clone(),
         };
-        let values = [Some(&resource.inputs).filter(|_| !is_terraform), Some(&outputs)];
+        let values = [Some(&resource.inputs).filter(|_| knows_inputs(resource)), Some(&outputs)];
         definition.places.iter().for_each(|place| marker.object(resource, place, "", values));
         for at in definition.files.iter().filter_map(|file| by_file.get(file)).flatten() {
             marker.touch(*at, resource, Usage::Whole, String::new(), true);
@@ -76,6 +75,11 @@ pub(crate) fn mark(
         changes[at].touches.push(touch);
     }
     Ok(count)
+}
+
+/// A Terraform state does not say which attributes the configuration set.
+fn knows_inputs(resource: &Resource) -> bool {
+    token::parse(resource.ty()).is_none()
 }
 
 /// A resource that plumb bridges from a Terraform provider is known to that provider by another name.
@@ -158,9 +162,10 @@ impl Marker<'_, '_> {
                 (None, None) => Usage::Unset,
             };
             // Where inputs are known, a value that only the provider gave was not set by the program.
-            let is_unset = usage == Usage::Unset || (usage == Usage::Holds && objects[0].is_some());
-            let affected =
-                (subject.concerns_unset && is_unset) || (subject.concerns_set && usage != Usage::Unset);
+            let is_computed = usage == Usage::Holds && knows_inputs(resource);
+            let is_unset = usage == Usage::Unset || is_computed;
+            let is_used = if subject.is_input { !is_unset } else { usage != Usage::Unset };
+            let affected = (subject.concerns_unset && is_unset) || (subject.concerns_set && is_used);
             let name = input.or(output).map_or(&**member, |(name, _)| name);
             self.touch(at, resource, usage, dotted(path, name), affected);
         }

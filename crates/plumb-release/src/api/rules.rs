@@ -251,13 +251,15 @@ impl Judge<'_, '_> {
 
     fn report(&mut self, pair: &Pair, member: Option<&str>, noun: &str, ruling: Ruling) {
         let Ruling { class, says, concerns_unset, concerns_set, alters_code } = ruling;
+        let is_input = noun == Flow::Input.noun();
         if alters_code {
             let key = altered_key(&pair.old.name, member.unwrap_or_default());
-            self.findings.altered_outputs.extend((noun != Flow::Input.noun()).then(|| key.clone()));
+            self.findings.altered_outputs.extend((!is_input).then(|| key.clone()));
             self.findings.altered.insert(key);
             self.findings.altered_names.extend(member.map(loose));
         }
-        let subject = Subject { concerns_unset, concerns_set, ..Subject::new(pair.old.clone(), member) };
+        let subject =
+            Subject { concerns_unset, concerns_set, is_input, ..Subject::new(pair.old.clone(), member) };
         let change = Change::new(class, self.new.file(pair.new), format!("{noun} {says}"));
         let change = change.named(dotted(pair.symbol, member.unwrap_or_default()));
         self.findings.changes.push(Change { subject: Some(subject), ..change });

@@ -221,6 +221,14 @@ fn a_new_default_touches_only_resources_that_leave_the_input_out() {
 }
 
 #[test]
+fn a_removed_input_does_not_touch_a_resource_that_only_has_the_output() {
+    let mut state = queues(&[("given", r#"{"delay": 1}"#), ("computed", "{}")]);
+    let outputs = state.resources[0].inputs.clone();
+    Arc::make_mut(&mut state.resources[1]).outputs = outputs;
+    assert_eq!(affected(&edited(NODE, "number | string", "number", Some(&state))), ["given delay"]);
+}
+
+#[test]
 fn a_nested_change_is_followed_into_lists() {
     let state = queues(&[
         ("a", r#"{"rules": [{"host": "x"}, {"port": 1}]}"#),

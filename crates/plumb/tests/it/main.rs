@@ -11,6 +11,7 @@ mod live_tree;
 mod module_components;
 mod packages;
 mod programs;
+mod releases;
 mod reports;
 mod stacks;
 mod state_edits;

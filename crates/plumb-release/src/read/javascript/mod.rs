@@ -3,8 +3,9 @@
 mod layout;
 mod resources;
 
-use std::ops::Range;
+use std::{cell::OnceCell, collections::HashMap, ops::Range};
 
+use itertools::Itertools;
 use oxc_ast::ast::{self, ClassElement, Declaration, Expression, Statement};
 use oxc_span::{GetSpan, Span};
 
@@ -18,12 +19,14 @@ use crate::{
 struct Reader<'a> {
     file: &'a str,
     tokens: &'a Tokens<'a>,
+    /// How often each token occurs.
+    counts: OnceCell<HashMap<&'a str, usize>>,
     code: Code,
 }
 
 pub(super) fn read<'a>(file: &'a str, program: &ast::Program<'a>, tokens: &[oxc_parser::Token]) -> Code {
     let tokens = layout::tokens(program, tokens);
-    let mut reader = Reader { file, tokens: &tokens, code: Code::default() };
+    let mut reader = Reader { file, tokens: &tokens, counts: OnceCell::new(), code: Code::default() };
     reader.statements("", &program.body);
     reader.code
 }
@@ -104,9 +107,16 @@ impl<'a> Reader<'a> {
             self.keep(&format!("require {name}"), UnitKind::Import, path);
         } else if name == "__config" {
             self.keep(name, UnitKind::Import, value);
+        } else if value.is_call_expression() && variable.id.is_binding_identifier() && self.is_unused(name) {
+            self.keep("", UnitKind::Statements, value);
         } else if !is_compiler_helper && name != "_module" {
             self.define(&dotted(scope, name), variable, value);
         }
+    }
+
+    fn is_unused(&self, name: &str) -> bool {
+        let counts = self.counts.get_or_init(|| self.tokens.all().iter().map(|token| &*token.text).counts());
+        counts.get(name) == Some(&1)
     }
 
     /// The argument of `require`, through the compiler's wrappers.
@@ -244,6 +254,12 @@ impl<'a> Reader<'a> {
         let is_parameter = |token: &Token| {
             token.kind == TokenKind::Word && parameters.iter().any(|it| it.text == token.text)
         };
+        let uses_parameter = |value: &[Token]| {
+            value
+                .iter()
+                .enumerate()
+                .any(|(at, token)| is_parameter(token) && (at == 0 || value[at - 1].text != "."))
+        };
         if function.params.has_parameter() {
             self.keep(&unit, UnitKind::Definition, &*function.params);
         }
@@ -251,14 +267,15 @@ impl<'a> Reader<'a> {
         for statement in function.body.iter().flat_map(|body| &body.statements) {
             match self.tokens(statement) {
                 [this, _, field, equals, value @ ..]
-                    if is_at_start
-                        && this.text == "this"
-                        && equals.text == "="
-                        && !value.iter().any(is_parameter) =>
+                    if is_at_start && this.text == "this" && equals.text == "=" && !uses_parameter(value) =>
                 {
                     self.code.keep(&dotted(class, &field.text), UnitKind::Definition, self.tokens, value);
                 }
                 _ if self.text(statement) == "super(...arguments);" => {}
+                // A parameter that is also a field is assigned before the initialisers.
+                [this, _, field, _, value] if this.text == "this" && value.text == field.text => {
+                    self.keep(&unit, UnitKind::Definition, statement);
+                }
                 tokens => {
                     is_at_start = tokens.first().is_some_and(|first| first.text == "super");
                     self.keep(&unit, UnitKind::Definition, statement);

@@ -213,7 +213,9 @@ impl Reader<'_> {
     fn members(&self, class: &ast::StmtClassDef, is_generated: bool) -> Vec<Member> {
         let field = |it: &ast::StmtAnnAssign| {
             let optional = dotted_name(&it.annotation).ends_with("NotRequired");
-            Member::new(dotted_name(&it.target), annotated(self.source, Some(&it.annotation)), optional)
+            let member =
+                Member::new(dotted_name(&it.target), annotated(self.source, Some(&it.annotation)), optional);
+            Member { required: member.required && !it.value.as_deref().is_some_and(gives_default), ..member }
         };
         let method = |method: &ast::StmtFunctionDef| {
             let has = |name| decorator(&method.decorator_list, name).is_some();
@@ -233,6 +235,13 @@ impl Reader<'_> {
             .chain(methods(class).filter_map(method));
         members.filter(|member| member.name == "__init__" || !member.name.starts_with('_')).collect()
     }
+}
+
+/// Whether a field's value is a default, or a description of the field that names one.
+fn gives_default(value: &Expr) -> bool {
+    let is_default =
+        |keyword: &ast::Keyword| keyword.arg.as_deref().is_some_and(|name| name.starts_with("default"));
+    value.as_call_expr().is_none_or(|call| call.arguments.keywords.iter().any(is_default))
 }
 
 fn deprecation(function: &ast::StmtFunctionDef) -> Option<String> {

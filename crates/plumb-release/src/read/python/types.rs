@@ -41,7 +41,8 @@ fn ty(source: &str, annotation: &Expr) -> Ty {
 /// A name without the module that everyone knows it by.
 fn plain_name(expression: &Expr) -> String {
     let name = dotted_name(expression);
-    let modules = ["builtins.", "_builtins.", "typing.", "typing_extensions.", "collections.abc."];
+    let modules =
+        ["builtins.", "_builtins.", "typing.", "_typing.", "typing_extensions.", "collections.abc."];
     modules.iter().find_map(|module| name.strip_prefix(module)).unwrap_or(&name).to_owned()
 }
 
@@ -51,7 +52,7 @@ fn subscript(source: &str, generic: &ast::ExprSubscript) -> Ty {
     let arguments = || written.iter().map(|argument| ty(source, argument));
     let last = || arguments().next_back().unwrap_or_default();
     let name = plain_name(&generic.value);
-    match name.strip_prefix("pulumi.").unwrap_or(&name) {
+    match name.trim_start_matches('_').strip_prefix("pulumi.").unwrap_or(&name) {
         "Optional" | "NotRequired" => last().or_nothing(true),
         "InputType" | "Required" | "Final" | "ClassVar" => last(),
         "Union" => Ty::union(arguments()),
