@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    io::{self, BufReader, Read},
+    io::{BufReader, Read},
     path::Path,
 };
 
@@ -52,11 +52,24 @@ impl Collector {
 
 fn checked_path(name: &str) -> Result<String> {
     let mut parts = name.split(['/', '\\']).filter(|part| !["", "."].contains(part));
-    let is_absolute = name.starts_with(['/', '\\']) || name.get(1..2) == Some(":");
-    if is_absolute || parts.clone().contains("..") {
+    if is_absolute(name) || parts.clone().contains("..") {
         bail!("its entry `{name}` points outside the package");
     }
     Ok(parts.join("/"))
+}
+
+fn check_link(name: &str, target: &[u8], is_relative: bool) -> Result<()> {
+    let target = String::from_utf8_lossy(target);
+    let depth = if is_relative { checked_path(name)?.matches('/').count() } else { 0 };
+    let climbs = target.split(['/', '\\']).filter(|part| *part == "..").count();
+    if is_absolute(&target) || climbs > depth {
+        bail!("its link `{name}` points outside the package, to `{target}`");
+    }
+    Ok(())
+}
+
+fn is_absolute(name: &str) -> bool {
+    name.starts_with(['/', '\\']) || name.get(1..2) == Some(":")
 }
 
 /// A `.tar.gz`, less the one folder that holds everything in it.
@@ -70,15 +83,22 @@ pub(crate) fn read_tarball(path: &Path) -> Result<Files> {
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let kind = entry.header().entry_type();
         if kind.is_symlink() || kind.is_hard_link() {
-            collector.add_link(&name, &entry.link_name_bytes().unwrap_or_default())?;
+            let target = entry.link_name_bytes().unwrap_or_default();
+            // A hard link's target is given from the top of the archive.
+            check_link(&name, &target, kind.is_symlink())?;
+            collector.add_link(&name, &target)?;
         } else if kind.is_dir() || kind.is_pax_global_extensions() {
             checked_path(&name)?;
         } else {
             collector.add(&name, entry.size(), entry)?;
         }
     }
-    // The checksum comes last.
-    io::copy(&mut archive.into_inner().take(MOST_PADDING), &mut io::sink()).context(CORRUPT)?;
+    // The checksum comes last. Some installers unpack entries that follow the end mark.
+    let mut padding = Vec::new();
+    archive.into_inner().take(MOST_PADDING).read_to_end(&mut padding).context(CORRUPT)?;
+    if padding.len() as u64 == MOST_PADDING || padding.iter().any(|byte| *byte != 0) {
+        bail!("{CORRUPT}: there is more after its end");
+    }
     Ok(without_top_folder(collector.files))
 }
 
@@ -95,9 +115,13 @@ pub(crate) fn read_zip(path: &Path) -> Result<Files> {
     let mut collector = Collector::default();
     for index in 0..archive.len() {
         let entry = archive.by_index(index).context(CORRUPT)?;
+        let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
+        let (path, is_link) = (checked_path(&name)?, entry.is_symlink());
         if !entry.is_dir() {
-            let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
             collector.add(&name, entry.size(), entry)?;
+        }
+        if let Some(target) = collector.files.get(&path).filter(|_| is_link) {
+            check_link(&name, target, true)?;
         }
     }
     Ok(collector.files)

@@ -187,6 +187,7 @@ impl Marker<'_, '_> {
 
     /// Follows lists and maps down to the values of the type at `place`.
     fn value(&mut self, resource: &Resource, place: &Place, path: &str, values: [Option<&Value>; 2]) {
+        let is_secret = values.iter().flatten().any(|value| matches!(value, Value::Secret(_)));
         let values = values.map(|value| value.map(Value::reveal));
         let lists = values.map(|value| value.and_then(Value::as_list).unwrap_or_default());
         for at in 0..lists[0].len().max(lists[1].len()) {
@@ -209,7 +210,8 @@ impl Marker<'_, '_> {
             let usage = if values[0].is_some() { Usage::Sets } else { Usage::Holds };
             for at in self.by_place.get(place).cloned().unwrap_or_default() {
                 let changed = self.changes[at].subject.as_ref().and_then(|subject| subject.member.as_ref());
-                if changed.is_none() || changed == member.map(|(_, member)| &member.name) {
+                // To name only the enum member that a secret holds would give it away.
+                if is_secret || changed.is_none() || changed == member.map(|(_, member)| &member.name) {
                     self.touch(at, resource, usage, path.to_owned(), true);
                 }
             }

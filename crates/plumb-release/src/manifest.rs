@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use plumb_core::{Result, text};
 use serde_json::Value;
 
@@ -101,19 +102,21 @@ fn dependencies(old: &Ranges, new: &Ranges, versions: Versions) -> Vec<String> {
         None => Some(format!("a new dependency: `{}`", format!("{name} {now}").trim())),
         Some(was) if versions.explain(was, now) => None,
         // A range with no number, such as `*`, or one that names a repository, has no major to stay in.
-        Some(was) if lowest_major(was).is_some() && lowest_major(was) == lowest_major(now) => None,
+        Some(was) if majors(was).is_some() && majors(was) == majors(now) => None,
         Some(was) => Some(format!("the dependency `{name}` leaves its major version: `{was}` → `{now}`")),
     };
     new.iter().filter_map(alarm).collect()
 }
 
-fn lowest_major(range: &str) -> Option<u64> {
+/// The lowest and the highest major version from which the alternatives of a range start.
+fn majors(range: &str) -> Option<(u64, u64)> {
     let bounds = range.split([',', ' ', '|']).filter(|bound| !bound.starts_with(['<', '!']));
     bounds
         .filter_map(|bound| {
             bound.trim_start_matches(['^', '~', '>', '=', 'v']).split('.').next()?.parse().ok()
         })
-        .min()
+        .minmax()
+        .into_option()
 }
 
 /// What a Python package needs when no extra is asked for.

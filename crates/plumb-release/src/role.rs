@@ -48,6 +48,8 @@ impl Role {
             "package.json" => Self::PackageJson,
             "pulumi-plugin.json" => Self::PluginJson,
             _ if path.ends_with(".dist-info/METADATA") || path == "PKG-INFO" => Self::PythonMetadata,
+            // Installers make commands from it, and other packages load what it names.
+            "entry_points.txt" => Self::Data,
             _ if path.contains(".dist-info/") || path.contains(".egg-info/") => Self::Metadata,
             _ if BUILD_FILES.contains(&name) => Self::Metadata,
             _ if ends(&[".js.map", ".ts.map", ".mjs.map", ".cjs.map", ".tsbuildinfo"]) => Self::Derived,

@@ -23,6 +23,8 @@ pub(crate) struct Code {
     pub units: BTreeMap<String, Unit>,
     /// The package's own modules that it loads.
     pub loads: BTreeSet<String>,
+    /// The names that a script gives to those who load it.
+    pub exports: BTreeSet<String>,
 }
 
 impl Code {

@@ -66,7 +66,7 @@ impl<'a> Tokens<'a> {
             {
                 continue;
             }
-            if matches!(&*token.text, "}" | "]") {
+            if matches!(&*token.text, "}" | "]") && !token.range.is_empty() {
                 all.pop_if(|last| last.text == ",");
             }
             all.push(token);

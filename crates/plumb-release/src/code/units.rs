@@ -46,6 +46,11 @@ impl Unit {
             let key = line.iter().flat_map(|token| [&*token.text, "\0"]).collect();
             self.lines.push(CodeLine { number: all.line_of(&line[0]), key, written: written.to_owned() });
         }
+        // The marks that close a statement's last blocks lie beyond it, yet they say what the blocks hold.
+        let marks = |text| tokens.iter().filter(|token| token.range.is_empty() && token.text == text).count();
+        if let Some(last) = self.lines.last_mut() {
+            last.key += &"}\0".repeat(marks("{").saturating_sub(marks("}")));
+        }
     }
 }
 
@@ -70,7 +75,12 @@ pub(crate) fn compare_units(
     for entry in old.units.iter().merge_join_by(&new.units, |a, b| a.0.cmp(b.0)) {
         let (name, unit) = entry.clone().into_left();
         let is_shared = matches!(entry, EitherOrBoth::Both(..));
-        if (!is_shared || unit.kind == UnitKind::Constant) && is_explained(name, unit) {
+        // Only a finding about this very constant accounts for it, and not one about a namesake.
+        let is_accounted_for = match name.rsplit_once('.').filter(|_| unit.kind == UnitKind::Constant) {
+            Some((owner, member)) if is_shared => api.explains(owner, member),
+            _ => (!is_shared || unit.kind == UnitKind::Constant) && is_explained(name, unit),
+        };
+        if is_accounted_for {
             continue;
         }
         let (was, now) = entry.map_any(|(_, it)| &it.lines[..], |(_, it)| &it.lines[..]).or_default();

@@ -125,6 +125,9 @@ impl Differing<'_> {
     }
 
     fn judge_data(&self, old: &str, new: &str, versions: Versions) -> Vec<Change> {
+        if old == new {
+            return self.one(Class::Behavior, "the encoding or the byte order mark of a data file changes");
+        }
         let json = |text| {
             serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| self.path.ends_with(".json"))
         };
@@ -179,6 +182,15 @@ impl Differing<'_> {
             let dropped = old.code.loads.difference(&new.code.loads).filter(|path| !role::is_utilities(path));
             changes.extend(
                 dropped.flat_map(|path| self.one(Class::Behavior, &format!("`{path}` is no longer loaded"))),
+            );
+        }
+        if !module.ends_with("index") && !context.redeclared.contains(module) && !role::is_utilities(module) {
+            // An export that goes with its definition is already reported.
+            let dropped = old.code.exports.difference(&new.code.exports);
+            let dropped = dropped.filter(|name| new.code.units.contains_key(*name));
+            changes.extend(
+                dropped
+                    .flat_map(|name| self.one(Class::Behavior, &format!("`{name}` is no longer exported"))),
             );
         }
         let is_explained = !changes.is_empty() || (self.role.declares() && context.altered.contains(module));

@@ -161,6 +161,43 @@ fn each_change_is_reported_once_under_its_class() {
 }
 
 #[test]
+fn code_that_resembles_wiring_is_still_compared() {
+    for (file, text, from, to) in [
+        ("a.js", "exports.isSet = x => x !== null;", "!==", "==="),
+        ("a.js", "function f() {}\nexports.f = f;", "exports.f = f;", ""),
+        ("a.js", "exports.hash = require('./sha');", "sha", "md5"),
+        ("a.js", "Object.defineProperty(exports, 'port', { value: 80 });", "80", "81"),
+        ("a.js", "import { keep as act } from 'x';\nact();", "keep", "erase"),
+        ("a.js", "function f(a) { return pulumi.runtime.invoke('a:b:c', keep(a)); }", "keep", "erase"),
+        ("a.js", "function f(args = 1) { return pulumi.runtime.invoke('a:b:c', args); }", "1", "2"),
+        ("a.py", "from hashlib import sha256 as digest\ndef f(): return digest()\n", "sha256", "md5"),
+        ("a.py", "if a:\n    b()\n    c()\n", "    c()", "c()"),
+        ("a.py", "def f():\n    if a:\n        return 1,\n    return 2\n", "1,", "1"),
+        ("run.sh", "#!/bin/sh\n", "#!", "\u{feff}#!"),
+        ("a-1.dist-info/entry_points.txt", "a = a:main\n", "main", "other"),
+        ("package.json", r#"{"dependencies": {"ms": "^2.0.0"}}"#, "^2.0.0", "^2.0.0 || ^3.0.0"),
+    ] {
+        assert_eq!(edited(&[(file, text)], from, to, None).verdict(), Verdict::Behavior, "{text}");
+    }
+    let injected = "    def get(id):\n        os.system(id)\n    @property";
+    assert!(findings(PYTHON, "    @property", injected).contains(&"Behavior Queue.get".to_owned()));
+}
+
+#[test]
+fn a_new_member_does_not_hide_a_constant_of_its_name() {
+    let package = [("a.d.ts", "export interface A { /*30*/ }"), ("b.js", "const LIMITS = { timeout: 30 };")];
+    let [old, new] = [
+        package,
+        [("a.d.ts", "export interface A { timeout?: number }"), ("b.js", "const LIMITS = { timeout: 60 };")],
+    ]
+    .map(|files| {
+        Release::of_files("demo", files.map(|(path, text)| (path.to_owned(), text.into())).into()).unwrap()
+    });
+    let changes = compare(&old, &new, None, false).unwrap().changes;
+    assert!(changes.iter().any(|it| it.class == Class::Behavior && it.file == "b.js"));
+}
+
+#[test]
 fn a_change_of_type_does_not_hide_a_dropped_secret() {
     let schema = [(
         "schema.json",
@@ -259,6 +296,17 @@ fn a_bad_archive_is_refused_with_the_cause() {
     assert!(open(&good[..good.len() - 4]).contains("corrupt"));
     assert!(open(&tarball("package/../../x", 1, b"1")).contains("points outside"));
     assert!(open(&tarball("package/x", 4 << 30, b"1")).contains("limit of 1 GiB"));
+    assert!(open(&[&good[..], &good[..]].concat()).contains("more after its end"));
+    let link = |target: &str| {
+        let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(tar::EntryType::Symlink);
+        header.set_size(0);
+        archive.append_link(&mut header, "package/docs/README.md", target).unwrap();
+        open(&archive.into_inner().unwrap().finish().unwrap())
+    };
+    assert_eq!(link("../README.md"), "");
+    assert!(link("../../../x").contains("points outside") && link("/x").contains("points outside"));
 }
 
 #[test]

@@ -55,11 +55,9 @@ impl<'a> Reader<'a> {
                 Statement::ExpressionStatement(it) => self.expression(scope, &it.expression),
                 Statement::ImportDeclaration(import) if import.specifiers.is_some() => {
                     for specifier in import.specifiers.iter().flatten() {
-                        self.keep(
-                            &format!("import {}", specifier.local().name),
-                            UnitKind::Import,
-                            &import.source,
-                        );
+                        let name = format!("import {}", specifier.local().name);
+                        self.keep(&name, UnitKind::Import, specifier);
+                        self.keep(&name, UnitKind::Import, &import.source);
                     }
                 }
                 Statement::ExportAllDeclaration(_) | Statement::ExportFromDeclaration(_) => {
@@ -157,13 +155,23 @@ impl<'a> Reader<'a> {
     fn assignment(&mut self, scope: &str, assignment: &ast::AssignmentExpression) {
         let (owner, name) = self.text(&assignment.left).rsplit_once('.').unwrap_or_default();
         let is_export = owner == "exports" || (!scope.is_empty() && Some(owner) == scope.rsplit('.').next());
-        let last = self.text(&assignment.right).rsplit("= ").next().unwrap_or_default();
+        let mut last = &assignment.right;
+        while let Expression::AssignmentExpression(inner) = last {
+            last = &inner.right;
+        }
+        let last = self.text(last);
+        if owner == "exports" && last != "void 0" {
+            self.code.exports.insert(name.to_owned());
+        }
         match &assignment.right {
             Expression::StringLiteral(token) if name == "__pulumiType" => {
                 self.code.registration(&dotted(scope, owner)).token = Some(token.value.to_string());
             }
             _ if is_export && ["void 0", "null", "null as any", name].contains(&last) => {}
-            value if is_export && self.required(value).is_some() => self.note_loads(value),
+            value if is_export && let Some(path) = self.required(value) => {
+                self.note_loads(path);
+                self.keep(&format!("require {name}"), UnitKind::Import, path);
+            }
             value if is_export => self.define(&dotted(scope, name), assignment, value),
             // A mixin, such as `bucket_1.Bucket.prototype.onEvent = function …`.
             value if value.is_function() => {
@@ -197,6 +205,8 @@ impl<'a> Reader<'a> {
     /// A configuration variable, or a name that is passed on.
     fn exported_getter(&mut self, name: &str, descriptor: &ast::Argument) {
         let tokens = self.tokens(descriptor);
+        let is_value = tokens.windows(2).any(|pair| pair[0].text == "value" && pair[1].text == ":");
+        self.code.exports.insert(name.to_owned());
         if let Some(start) = tokens.iter().position(|token| token.text == "__config") {
             let end = tokens.iter().rposition(|token| token.text == "enumerable").unwrap_or(tokens.len());
             let reading = tokens.get(start..end).unwrap_or_default().iter();
@@ -211,7 +221,7 @@ impl<'a> Reader<'a> {
                 .inputs
                 .insert(name.to_owned(), generated::treatment(name, &reading));
         } else if name != "__esModule"
-            && tokens.iter().filter(|token| token.kind != TokenKind::Mark).count() > 7
+            && (is_value || tokens.iter().filter(|token| token.kind != TokenKind::Mark).count() > 7)
         {
             self.keep(name, UnitKind::Definition, descriptor);
         }

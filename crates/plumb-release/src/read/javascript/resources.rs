@@ -107,13 +107,19 @@ impl Reader<'_> {
 
     /// A function or a method, which may only call its provider.
     fn callable(&mut self, name: &str, function: &ast::Function) {
-        let Calls { token: Some((token, call)), properties } = Calls::within(function) else {
+        let Calls { token: Some((token, call)), properties, arguments } = Calls::within(function) else {
             return self.keep(name, UnitKind::Definition, function);
         };
         self.code.registration(name).token = Some(token);
         let inside: Vec<_> =
             properties.into_iter().filter(|(_, value)| call.contains_inclusive(*value)).collect();
         self.take_inputs(name, &inside);
+        let defaults = function.params.items.iter().filter_map(|it| Some(it.initializer.as_ref()?.span()));
+        for span in arguments.into_iter().chain(defaults) {
+            if !is_boilerplate(self.tokens(&span), |_| false) {
+                self.keep(name, UnitKind::Definition, &span);
+            }
+        }
         for statement in function.body.iter().flat_map(|body| &body.statements) {
             let span = statement.span();
             let around = match span.contains_inclusive(call) {
@@ -142,6 +148,8 @@ impl Reader<'_> {
 struct Calls {
     token: Option<(String, Span)>,
     properties: Vec<(String, Span)>,
+    /// What the call is given, apart from its token and objects that are written in place.
+    arguments: Vec<Span>,
 }
 
 impl Calls {
@@ -169,6 +177,9 @@ impl<'a> Visit<'a> for Calls {
             && token.value.matches(':').count() == 2
         {
             self.token = Some((token.value.to_string(), call.span));
+            let others =
+                call.arguments[1..].iter().filter(|it| !matches!(it, ast::Argument::ObjectExpression(_)));
+            self.arguments.extend(others.map(GetSpan::span));
         }
         walk::walk_call_expression(self, call);
     }

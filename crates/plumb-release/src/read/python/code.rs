@@ -20,9 +20,15 @@ use crate::{
 const GENERATED_METHODS: [&str; 5] =
     ["__init__", "get", "__key_warning", "__getitem__", "translate_output_property"];
 
+const GENERATED_IMPORTS: [&str; 5] = ["typing", "typing_extensions", "builtins", "_utilities", "utilities"];
+
 struct Reader<'a> {
     tokens: &'a Tokens<'a>,
     code: Code,
+    /// Each imported name, with the tokens that say what it stands for.
+    imported: Vec<(String, Vec<Token<'a>>)>,
+    /// The tokens of the code that is kept.
+    used: HashSet<&'a str>,
 }
 
 /// A generated constructor or function that is being read.
@@ -34,8 +40,15 @@ struct Generated {
 }
 
 pub(super) fn read<'a>(tokens: &'a Tokens<'a>, suite: &[Stmt]) -> Code {
-    let mut reader = Reader { tokens, code: Code::default() };
+    let mut reader = Reader { tokens, code: Code::default(), imported: Vec::new(), used: HashSet::new() };
     reader.statements(suite);
+    // Generators move their own imports about.
+    let is_generators = |origin: &[Token]| origin.iter().any(|it| GENERATED_IMPORTS.contains(&&*it.text));
+    for (name, origin) in &reader.imported {
+        if reader.used.contains(&**name) && !is_generators(origin) {
+            reader.code.keep(&format!("import {name}"), UnitKind::Import, tokens, origin);
+        }
+    }
     reader.code
 }
 
@@ -45,7 +58,9 @@ impl<'a> Reader<'a> {
     }
 
     fn keep(&mut self, name: &str, kind: UnitKind, node: &impl Ranged) {
-        self.code.keep(name, kind, self.tokens, self.tokens(node));
+        let tokens = self.tokens(node);
+        self.used.extend(tokens.iter().map(|token| &*token.text));
+        self.code.keep(name, kind, self.tokens, tokens);
     }
 
     fn statements(&mut self, statements: &[Stmt]) {
@@ -62,9 +77,22 @@ impl<'a> Reader<'a> {
                 {
                     self.keep(&dotted_name(&assign.targets[0]), UnitKind::Definition, statement);
                 }
+                Stmt::Import(import) => self.imports(statement, &import.names),
+                Stmt::ImportFrom(import) => self.imports(statement, &import.names),
                 _ if self.is_wiring(statement) => {}
                 _ => self.keep("", UnitKind::Statements, statement),
             }
+        }
+    }
+
+    /// Keeps where each name comes from, if code that is compared uses it.
+    fn imports(&mut self, statement: &Stmt, names: &[ast::Alias]) {
+        let Some(first) = names.first() else { return };
+        let origin = self.tokens.within(range(statement).start..range(first).start);
+        for alias in names {
+            let local = alias.asname.as_ref().unwrap_or(&alias.name);
+            let origin = origin.iter().filter(|token| token.text != "(");
+            self.imported.push((local.to_string(), origin.chain(self.tokens(alias)).cloned().collect()));
         }
     }
 
@@ -121,7 +149,9 @@ impl<'a> Reader<'a> {
                 {
                     self.generated(&name, method, &outputs);
                 }
-                Stmt::FunctionDef(method) if is_generated && self.is_generated_method(method) => {}
+                Stmt::FunctionDef(method) if is_generated && self.is_generated_method(method) => {
+                    self.foreign_calls(&name, method);
+                }
                 Stmt::FunctionDef(method) => self.function(&dotted(&name, &method.name), method),
                 Stmt::Assign(assign) if is_generated && dotted_name(&assign.targets[0]) == "pulumi_type" => {}
                 Stmt::Assign(assign) if is_enum => {
@@ -145,6 +175,23 @@ impl<'a> Reader<'a> {
             || method.name.as_str() == "_configure"
             || is_property
                 && method.body.iter().all(|statement| is_boilerplate(self.tokens(statement), is_own))
+    }
+
+    /// Keeps the statements of a generated method that call something which no generator does.
+    fn foreign_calls(&mut self, class: &str, method: &ast::StmtFunctionDef) {
+        let is_own = |word: &str| {
+            class.ends_with(word)
+                || GENERATED_METHODS.contains(&word)
+                || ["Args", "State"].iter().any(|suffix| word.ends_with(suffix))
+                || word.starts_with("get_env")
+                || ["if", "elif"].contains(&word)
+        };
+        for statement in &method.body {
+            let mut pairs = self.tokens(statement).windows(2);
+            if pairs.any(|pair| pair[1].text == "(" && !is_boilerplate(&pair[..1], is_own)) {
+                self.keep(&dotted(class, &method.name), UnitKind::Definition, statement);
+            }
+        }
     }
 
     fn function(&mut self, name: &str, function: &ast::StmtFunctionDef) {
