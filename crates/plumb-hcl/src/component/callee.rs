@@ -120,7 +120,12 @@ impl Callee {
     }
 
     pub(super) fn surroundings(&self, workspace: Text) -> Surroundings {
-        Surroundings { environment: self.environment.clone(), workspace, inputs: HashMap::new(), upgrades_modules: false }
+        Surroundings {
+            environment: self.environment.clone(),
+            workspace,
+            inputs: HashMap::new(),
+            upgrades_modules: false,
+        }
     }
 
     /// The configurations that are not inherited, but must be passed.

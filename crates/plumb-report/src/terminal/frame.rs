@@ -28,7 +28,8 @@ pub(super) fn frame(run: &Run, detail: Detail, size: Size, started: Duration, no
     let (chosen, left_out) = choose(run, detail, room);
     let columns = size.columns.saturating_sub(1);
     let rows = branches(run, &chosen);
-    let names = rows.iter().map(|(index, branch)| name(run, &run.entries[*index], branch, columns)).collect_vec();
+    let names =
+        rows.iter().map(|(index, branch)| name(run, &run.entries[*index], branch, columns)).collect_vec();
     let width =
         names.iter().map(Line::width).max().unwrap_or(0).min(columns.saturating_sub(20).max(columns / 2));
     let row = |((index, _), name): (&(usize, String), Line)| {

@@ -134,8 +134,14 @@ fn blocks_are_traced_by_value_and_only_along_dependencies() {
 #[test]
 fn terraforms_dynamic_values_are_shown_without_their_types() {
     let slot = |zone| json!({"input": {"type": ["object", {"zone": "string"}], "value": {"zone": zone}}});
-    let side = |zone| Some(Arc::new(Resource { outputs: properties(slot(zone)), ..placed("lab.a", &[], slot(zone)) }));
-    let shown = text(vec![Step { old: side("a"), new: side("b"), ..step(Op::Update, placed("lab.a", &[], json!({}))) }]);
+    let side = |zone| {
+        Some(Arc::new(Resource { outputs: properties(slot(zone)), ..placed("lab.a", &[], slot(zone)) }))
+    };
+    let shown = text(vec![Step {
+        old: side("a"),
+        new: side("b"),
+        ..step(Op::Update, placed("lab.a", &[], json!({})))
+    }]);
     assert!(shown.contains("~ input.zone: \"a\" → \"b\""), "{shown}");
 }
 

@@ -36,7 +36,12 @@ impl Window {
         let terminal = File::options().write(true).open(name.to_str().unwrap()).unwrap();
         tcsetwinsize(&controller, size(rows, columns)).unwrap();
         let mut command = sandbox.command(line);
-        let child = command.env("TERM", "xterm").stdout(terminal.try_clone().unwrap()).stderr(terminal).spawn().unwrap();
+        let child = command
+            .env("TERM", "xterm")
+            .stdout(terminal.try_clone().unwrap())
+            .stderr(terminal)
+            .spawn()
+            .unwrap();
         let emulator = Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 0)));
         let (mut output, shared) = (controller.try_clone().unwrap(), emulator.clone());
         let reader = thread::spawn(move || {
@@ -77,7 +82,9 @@ impl Window {
         let emulator = self.emulator.lock().unwrap();
         let (rows, columns) = emulator.screen().size();
         let mut cells = (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column)));
-        cells.any(|(row, column)| emulator.screen().cell(row, column).unwrap().fgcolor() != vt100::Color::Default)
+        cells.any(|(row, column)| {
+            emulator.screen().cell(row, column).unwrap().fgcolor() != vt100::Color::Default
+        })
     }
 
     /// The last screen.
@@ -120,7 +127,9 @@ resources:
 fn the_tree_survives_a_resize_and_leaves_a_clean_summary() {
     let sandbox = gated("outputs: {greeting: hello}");
     let mut window = Window::open(&sandbox, "up --yes --skip-preview", 24, 100);
-    let wide = window.wait_for(|text| text.contains("* creating") && text.contains("✓ created") && text.contains("2 done, 1 running"));
+    let wide = window.wait_for(|text| {
+        text.contains("* creating") && text.contains("✓ created") && text.contains("2 done, 1 running")
+    });
     insta::assert_snapshot!(wide, @r"
     Update of demo/dev
     + demo-dev  pulumi:pulumi:Stack    
@@ -158,7 +167,9 @@ fn the_tree_survives_a_resize_and_leaves_a_clean_summary() {
 
 #[test]
 fn a_failure_stays_in_view_when_the_stack_outgrows_the_window() {
-    let filler = (0..200).map(|index| format!("  secret{index}: {{type: 'plumb:index:RandomSecret', properties: {{length: 8}}}}\n"));
+    let filler = (0..200).map(|index| {
+        format!("  secret{index}: {{type: 'plumb:index:RandomSecret', properties: {{length: 8}}}}\n")
+    });
     let broken = "  broken: {type: 'plumb:index:Command', properties: {create: 'exit 3'}}\n";
     let mut sandbox = gated(&(broken.to_owned() + &filler.collect::<String>()));
     sandbox.set("NO_COLOR", "1");
@@ -170,5 +181,8 @@ fn a_failure_stays_in_view_when_the_stack_outgrows_the_window() {
 
     sandbox.write(&[("go", "")]);
     let last = window.finish();
-    assert!(last.contains("error: broken: ") && last.contains("Update failed: 1 failed, 203 created"), "{last}");
+    assert!(
+        last.contains("error: broken: ") && last.contains("Update failed: 1 failed, 203 created"),
+        "{last}"
+    );
 }
