@@ -56,17 +56,22 @@ impl ResourceProvider for Things {
     async fn create(&self, request: Request<pb::CreateRequest>) -> Reply<pb::CreateResponse> {
         let request = request.into_inner();
         if request.preview {
-            return Ok(pb::CreateResponse { id: String::new(), outputs: request.inputs }.into());
+            return Ok(pb::CreateResponse {
+                id: String::new(),
+                outputs: request.inputs,
+                ..Default::default()
+            }
+            .into());
         }
         self.call_cloud().await;
         let id = id_of(&request.urn);
-        Ok(pb::CreateResponse { outputs: outputs_of(&id, request.inputs), id }.into())
+        Ok(pb::CreateResponse { outputs: outputs_of(&id, request.inputs), id, ..Default::default() }.into())
     }
 
     async fn read(&self, request: Request<pb::ReadRequest>) -> Reply<pb::ReadResponse> {
         self.call_cloud().await;
         let pb::ReadRequest { id, outputs, inputs, .. } = request.into_inner();
-        Ok(pb::ReadResponse { id, outputs, inputs }.into())
+        Ok(pb::ReadResponse { id, outputs, inputs, ..Default::default() }.into())
     }
 
     async fn update(&self, request: Request<pb::UpdateRequest>) -> Reply<pb::UpdateResponse> {
@@ -74,7 +79,8 @@ impl ResourceProvider for Things {
         if !request.preview {
             self.call_cloud().await;
         }
-        Ok(pb::UpdateResponse { outputs: outputs_of(&request.id, request.inputs) }.into())
+        Ok(pb::UpdateResponse { outputs: outputs_of(&request.id, request.inputs), ..Default::default() }
+            .into())
     }
 
     async fn delete(&self, _: Request<pb::DeleteRequest>) -> Reply<()> {
