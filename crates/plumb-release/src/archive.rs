@@ -31,7 +31,7 @@ impl Collector {
         self.bytes = self.bytes.saturating_add(size);
         self.entries += 1;
         if self.bytes > MOST_BYTES {
-            bail!("it unpacks to more than the limit of {} GiB", MOST_BYTES >> 30);
+            bail!("it holds more than the limit of {} GiB", MOST_BYTES >> 30);
         }
         if self.entries > MOST_FILES {
             bail!("it has more than the limit of {MOST_FILES} files");
@@ -124,6 +124,13 @@ pub(crate) fn read_zip(path: &Path) -> Result<Files> {
             check_link(&name, target, true)?;
         }
     }
+    Ok(collector.files)
+}
+
+/// One file, within the limit of a whole package.
+pub(crate) fn read_file(path: &Path, name: &str) -> Result<Files> {
+    let (file, mut collector) = (File::open(path)?, Collector::default());
+    collector.add(name, file.metadata()?.len(), file)?;
     Ok(collector.files)
 }
 

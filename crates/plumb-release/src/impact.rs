@@ -32,6 +32,8 @@ struct Marker<'a, 'b> {
     changes: &'b [Change],
     by_place: HashMap<&'b Place, Vec<usize>>,
     found: BTreeSet<(usize, Touch)>,
+    /// Whether the value in hand is a secret, or is anywhere inside one.
+    is_within_secret: bool,
 }
 
 /// Fills in `touches`, and returns how many resources the package has in the state.
@@ -51,7 +53,7 @@ pub(crate) fn mark(
         .filter(|(_, it)| it.subject.is_none() && !it.edits.is_empty())
         .map(|(at, it)| (&it.file, at))
         .into_group_map();
-    let mut marker = Marker { library, changes, by_place, found: BTreeSet::new() };
+    let mut marker = Marker { library, changes, by_place, found: BTreeSet::new(), is_within_secret: false };
     let mut count = 0;
     for (ty, resource) in &resources {
         // A dropped alias is filed under its token.
@@ -187,8 +189,13 @@ impl Marker<'_, '_> {
 
     /// Follows lists and maps down to the values of the type at `place`.
     fn value(&mut self, resource: &Resource, place: &Place, path: &str, values: [Option<&Value>; 2]) {
-        let is_secret = values.iter().flatten().any(|value| matches!(value, Value::Secret(_)));
-        let values = values.map(|value| value.map(Value::reveal));
+        let was_within_secret = self.is_within_secret;
+        self.is_within_secret |= values.iter().flatten().any(|value| matches!(value, Value::Secret(_)));
+        self.revealed(resource, place, path, values.map(|value| value.map(Value::reveal)));
+        self.is_within_secret = was_within_secret;
+    }
+
+    fn revealed(&mut self, resource: &Resource, place: &Place, path: &str, values: [Option<&Value>; 2]) {
         let lists = values.map(|value| value.and_then(Value::as_list).unwrap_or_default());
         for at in 0..lists[0].len().max(lists[1].len()) {
             self.value(resource, place, &format!("{path}[{at}]"), lists.map(|list| list.get(at)));
@@ -211,7 +218,10 @@ impl Marker<'_, '_> {
             for at in self.by_place.get(place).cloned().unwrap_or_default() {
                 let changed = self.changes[at].subject.as_ref().and_then(|subject| subject.member.as_ref());
                 // To name only the enum member that a secret holds would give it away.
-                if is_secret || changed.is_none() || changed == member.map(|(_, member)| &member.name) {
+                if self.is_within_secret
+                    || changed.is_none()
+                    || changed == member.map(|(_, member)| &member.name)
+                {
                     self.touch(at, resource, usage, path.to_owned(), true);
                 }
             }

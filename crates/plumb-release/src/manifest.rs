@@ -41,7 +41,7 @@ pub(crate) fn compare(
 ) -> Result<Vec<Change>> {
     let json = |text: &str| if text.is_empty() { Ok(Value::Null) } else { serde_json::from_str(text) };
     let alarms = match role {
-        Role::PythonMetadata => dependencies(&requirements(old), &requirements(new), versions),
+        Role::PythonMetadata => Needs::of_wheel(old).alarms(&Needs::of_wheel(new), versions),
         Role::PluginJson => plugin(&json(old)?, &json(new)?, versions),
         _ => package_json(&json(old)?, &json(new)?, versions),
     };
@@ -60,11 +60,7 @@ fn package_json(old: &Value, new: &Value, versions: Versions) -> Vec<String> {
             _ => {}
         }
     }
-    let [was, now] = [old, new].map(|json| {
-        let entries = DEPENDENCIES.iter().filter_map(|key| json[key].as_object()).flatten();
-        entries.map(|(name, range)| (name.clone(), range.as_str().unwrap_or_default().to_owned())).collect()
-    });
-    alarms.extend(dependencies(&was, &now, versions));
+    alarms.extend(Needs::of_npm(old).alarms(&Needs::of_npm(new), versions));
     for key in ENTRY_POINTS {
         let [was, now] = [old, new].map(|json| entry_point(json, key));
         if was != now {
@@ -96,6 +92,69 @@ fn plugin(old: &Value, new: &Value, versions: Versions) -> Vec<String> {
 
 /// Ranges by the name of the dependency.
 type Ranges = BTreeMap<String, String>;
+
+/// What must be installed for a package to work.
+#[derive(Debug, Default)]
+pub(crate) struct Needs {
+    packages: Ranges,
+    runtimes: Ranges,
+}
+
+impl Needs {
+    fn of_npm(json: &Value) -> Self {
+        let ranges = |keys: &[&str]| {
+            let entries = keys.iter().filter_map(|key| json[key].as_object()).flatten();
+            entries
+                .map(|(name, range)| (name.clone(), range.as_str().unwrap_or_default().to_owned()))
+                .collect()
+        };
+        Self { packages: ranges(&DEPENDENCIES), runtimes: ranges(&["engines"]) }
+    }
+
+    fn of_wheel(metadata: &str) -> Self {
+        let python =
+            headers(metadata, "Requires-Python").map(|range| ("Python".to_owned(), range.to_owned()));
+        Self { packages: requirements(metadata), runtimes: python.collect() }
+    }
+
+    /// From a schema's `language`.
+    pub fn of_schema(languages: &plumb_core::Value) -> Self {
+        let text = |range: &plumb_core::Value| range.as_str().unwrap_or_default().to_owned();
+        let mut needs = Self::default();
+        for (language, settings) in languages.as_map().into_iter().flat_map(|all| all.iter()) {
+            let lists = DEPENDENCIES.into_iter().chain(["requires", "packageReferences"]);
+            let entries = lists.filter_map(|key| settings.get(key)?.as_map()).flat_map(|list| list.iter());
+            needs.packages.extend(entries.map(|(name, range)| (format!("{name} ({language})"), text(range))));
+            needs
+                .runtimes
+                .extend(settings.get("pythonRequires").map(|range| ("Python".to_owned(), text(range))));
+        }
+        needs
+    }
+
+    pub fn alarms(&self, new: &Self, versions: Versions) -> Vec<String> {
+        let raised = new.runtimes.iter().filter_map(|(name, now)| {
+            let was = self.runtimes.get(name).map_or("*", String::as_str);
+            (lowest_version(now) > lowest_version(was))
+                .then(|| format!("it needs a newer {name}: `{was}` → `{now}`"))
+        });
+        dependencies(&self.packages, &new.packages, versions).into_iter().chain(raised).collect()
+    }
+}
+
+/// The lowest version that any alternative of a range accepts.
+fn lowest_version(range: &str) -> [u64; 3] {
+    let start = |bound: &str| {
+        let mut parts = bound.trim_start_matches(['^', '~', '>', '=', 'v']).split('.');
+        [(); 3].map(|()| parts.next().and_then(|part| part.parse().ok()).unwrap_or(0))
+    };
+    let lowest = |alternative: &str| {
+        let from = alternative.split(" - ").next().unwrap_or_default();
+        // An upper bound or an exclusion reads as zero, so long as its sign stays with it.
+        from.replace("< ", "<").replace("= ", "=").split([',', ' ']).map(start).max()
+    };
+    range.split("||").filter_map(lowest).min().unwrap_or_default()
+}
 
 fn dependencies(old: &Ranges, new: &Ranges, versions: Versions) -> Vec<String> {
     let alarm = |(name, now): (&String, &String)| match old.get(name) {

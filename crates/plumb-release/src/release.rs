@@ -61,7 +61,7 @@ impl Release {
         match &start[..] {
             b"\x1f\x8b" => Self::of_files(&name, archive::read_tarball(path)?),
             b"PK" => Self::of_files(&name, archive::read_zip(path)?),
-            _ if name.ends_with(".json") => Self::of_schema(&text::decode(&fs_err::read(path)?)?),
+            _ if name.ends_with(".json") => Self::of_files(&name, archive::read_file(path, SCHEMA_FILE)?),
             _ => Err(failure!("it is not a gzipped tarball, a wheel or a JSON schema").with_hint(
                 "a provider's program is known by its name: `terraform-provider-*` or `pulumi-resource-*`",
             )),

@@ -31,8 +31,8 @@ pub enum TypeKind {
     Named(String),
     /// The token of one of this package's resources. Empty for its provider.
     Resource(String),
-    /// A type or a resource that another package defines, or any resource at all.
-    Foreign,
+    /// A type or a resource that another package defines, or any resource at all, by its reference.
+    Foreign(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -122,7 +122,7 @@ fn referent(reference: &str) -> TypeKind {
         "pulumi.json#/Any" | "pulumi.json#/Json" => TypeKind::Any,
         "pulumi.json#/Asset" => TypeKind::Asset,
         "pulumi.json#/Archive" => TypeKind::Archive,
-        _ => TypeKind::Foreign,
+        _ => TypeKind::Foreign(token(reference)),
     }
 }
 

@@ -47,7 +47,7 @@ pub fn annotation(layout: &Layout, ty: &Type, view: View, optional: bool) -> Str
 
 fn bare_annotation(layout: &Layout, ty: &Type, view: View) -> String {
     match &ty.kind {
-        TypeKind::Any | TypeKind::Foreign => "_typing.Any".into(),
+        TypeKind::Any | TypeKind::Foreign(_) => "_typing.Any".into(),
         TypeKind::Bool => "_builtins.bool".into(),
         TypeKind::Integer => "_builtins.int".into(),
         TypeKind::Number => "_builtins.float".into(),

@@ -32,7 +32,7 @@ pub fn expression(layout: &Layout, ty: &Type, view: View) -> String {
 
 fn bare_expression(layout: &Layout, ty: &Type, view: View) -> String {
     match &ty.kind {
-        TypeKind::Any | TypeKind::Foreign => "any".into(),
+        TypeKind::Any | TypeKind::Foreign(_) => "any".into(),
         TypeKind::Bool => "boolean".into(),
         TypeKind::Integer | TypeKind::Number => "number".into(),
         TypeKind::String => "string".into(),

@@ -3,6 +3,7 @@
 //! Generated code is reduced to [`Registration`]s, so that a new generator's style is no change. Every
 //! statement that is not known to be a generator's is kept in a [`Unit`] and compared token by token.
 
+mod conditions;
 mod registration;
 mod tokens;
 mod units;

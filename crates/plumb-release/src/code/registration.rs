@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::{EitherOrBoth, Itertools};
 
+use super::conditions::Conditions;
 use crate::{
     Change, Class,
     api::{Findings, Place, dotted},
@@ -22,6 +23,7 @@ pub(crate) struct Registration {
     pub demanded: BTreeSet<String>,
     /// The inputs that are passed on.
     pub inputs: BTreeMap<String, Treatment>,
+    pub conditions: Conditions,
     /// Anything else whose change is one of behaviour, by its description.
     pub settings: BTreeMap<&'static str, String>,
 }
@@ -55,6 +57,7 @@ pub(crate) fn compare_registrations(
         judge.secrets(old, new);
         judge.inputs(old, new, versions);
         judge.options(old, new, versions);
+        judge.conditions(old, new);
     }
     judge.changes
 }
@@ -154,6 +157,15 @@ impl Judge<'_> {
         for name in new.demanded.difference(&old.demanded) {
             if !self.is_explained(name) {
                 self.report_for_unset(name, "leaving it out is now an error".to_owned());
+            }
+        }
+    }
+
+    fn conditions(&mut self, old: &Registration, new: &Registration) {
+        for tested in old.conditions.inverted_in(&new.conditions) {
+            // An input that turns optional may trade its check for another.
+            if old.demanded.contains(tested) == new.demanded.contains(tested) {
+                self.report(Class::Behavior, None, format!("a condition on `{tested}` is inverted"));
             }
         }
     }

@@ -13,7 +13,7 @@ pub(crate) enum TokenKind {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Token<'a> {
-    /// A plain string is in double quotes, however it was written.
+    /// A plain string is in double quotes, however it was written. A token with no text is shown but not compared.
     pub text: Cow<'a, str>,
     pub kind: TokenKind,
     pub range: Range<usize>,

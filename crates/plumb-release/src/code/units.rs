@@ -43,7 +43,11 @@ impl Unit {
     pub fn extend(&mut self, all: &Tokens, tokens: &[Token]) {
         for line in tokens.chunk_by(|a, b| !all.source[a.range.start..b.range.start].contains('\n')) {
             let written = &all.source[line[0].range.start..line[line.len() - 1].range.end];
-            let key = line.iter().flat_map(|token| [&*token.text, "\0"]).collect();
+            let key = line
+                .iter()
+                .filter(|token| !token.text.is_empty())
+                .flat_map(|token| [&*token.text, "\0"])
+                .collect();
             self.lines.push(CodeLine { number: all.line_of(&line[0]), key, written: written.to_owned() });
         }
         // The marks that close a statement's last blocks lie beyond it, yet they say what the blocks hold.

@@ -164,11 +164,11 @@ impl Differing<'_> {
         let is_inert = old.or(new).is_none_or(|parsed| parsed.code.units.values().all(Unit::is_import));
         // The manifest says whether it runs.
         let is_installer = self.path == "scripts/install-pulumi-plugin.js";
-        if is_inert
-            || is_installer
-            || role::is_utilities(self.path)
-            || context.altered.contains(role::module_of(self.path))
-        {
+        let is_exempt = is_inert || is_installer || role::is_utilities(self.path);
+        if !is_exempt && new.is_some_and(|parsed| parsed.code.units.contains_key("")) {
+            return self.one(Class::Behavior, "a file is added with code that runs when it is loaded");
+        }
+        if is_exempt || context.altered.contains(role::module_of(self.path)) {
             return self.one(Class::Generated, &format!("the file is {verb}"));
         }
         self.one(Class::Behavior, &format!("a file of code is {verb}"))

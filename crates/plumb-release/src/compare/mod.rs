@@ -97,7 +97,9 @@ fn schema_changes(file: &str, [old, new]: [&Parsed; 2], api: &Findings, versions
             .map(|(side, place)| side.code.registrations.get(&place.name).unwrap_or(&none));
         compare_registrations((file, symbol, was), pair, api, versions)
     };
-    api.pairs.iter().flat_map(compare).collect()
+    let needs = old.needs.alarms(&new.needs, versions).into_iter();
+    let needs = needs.map(|summary| Change::new(Class::Behavior, file, summary));
+    api.pairs.iter().flat_map(compare).chain(needs).collect()
 }
 
 fn libraries<'a>(releases: [&'a Release; 2], differing: &'a [Differing<'a>]) -> [Library<'a>; 2] {

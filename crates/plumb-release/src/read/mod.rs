@@ -1,5 +1,6 @@
 //! Turns each kind of source into the models of `api` and `code`.
 
+mod depth;
 mod generated;
 mod javascript;
 mod python;
@@ -15,16 +16,15 @@ use oxc_parser::{ParseOptions, Parser, config::RuntimeParserConfig};
 use oxc_span::SourceType;
 use plumb_core::{Result, bail, text};
 
-use crate::{api::Module, code::Code, role::Role};
-
-/// The deepest nesting of brackets that is parsed.
-const DEEPEST: usize = 1000;
+use crate::{api::Module, code::Code, manifest::Needs, role::Role};
 
 /// All that is known of one file.
 #[derive(Debug, Default)]
 pub(crate) struct Parsed {
     pub module: Module,
     pub code: Code,
+    /// What a schema says that its SDKs need.
+    pub needs: Needs,
     /// Digests of the comments, and of all else but layout.
     pub comments: u64,
     pub substance: u64,
@@ -35,22 +35,8 @@ pub(crate) fn parse(file: &str, role: Role, bytes: &[u8]) -> Result<Parsed> {
     // Both languages read either line ending alike, even inside a string.
     let source =
         if memchr::memchr(b'\r', bytes).is_some() { source.replace("\r\n", "\n").into() } else { source };
-    check_nesting(&source)?;
+    depth::check(&source, role == Role::Python)?;
     if role == Role::Python { python::parse(file, &source) } else { parse_script(file, role, &source) }
-}
-
-/// The parsers recurse. Brackets in strings and comments count too, so this errs towards refusing.
-fn check_nesting(source: &str) -> Result<()> {
-    let mut depth = 0usize;
-    for byte in source.bytes() {
-        match byte {
-            b'(' | b'[' | b'{' if depth == DEEPEST => bail!("it nests deeper than the limit of {DEEPEST}"),
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    Ok(())
 }
 
 fn parse_script(file: &str, role: Role, source: &str) -> Result<Parsed> {

@@ -10,11 +10,12 @@ use super::{Parsed, digest, quoted};
 use crate::{
     api::{Declaration, Flow, Kind, Link, Member, Ty, dotted},
     code::{Registration, Treatment},
+    manifest::Needs,
 };
 
 /// Declarations go by their tokens, and are public under the names that SDKs give them.
 pub(crate) fn read(package: &Package) -> Result<Parsed> {
-    let mut parsed = Parsed::default();
+    let mut parsed = Parsed { needs: Needs::of_schema(&package.language), ..Parsed::default() };
     let name =
         |token: &str| dotted(&package.module_of(token).replace('/', "."), plumb_schema::name_of(token));
     let mut add =
@@ -180,6 +181,13 @@ fn ty(of: &Type) -> Ty {
         TypeKind::Union(arms) => Ty::union(arms.iter().map(ty)),
         TypeKind::Named(token) => Ty::Named(type_key(token)),
         TypeKind::Resource(token) => Ty::Opaque(token.clone()),
-        TypeKind::Foreign => Ty::Opaque("another package's type".to_owned()),
+        TypeKind::Foreign(reference) => Ty::Opaque(without_version(reference)),
     }
+}
+
+/// A reference such as `/aws/v6.0.0/schema.json#/types/…` means the same type in each release of that package.
+fn without_version(reference: &str) -> String {
+    let Some((document, member)) = reference.split_once('#') else { return reference.to_owned() };
+    let is_version = |part: &str| part.strip_prefix('v').is_some_and(|it| it.starts_with(char::is_numeric));
+    format!("{}#{member}", document.split('/').filter(|part| !is_version(part)).join("/"))
 }

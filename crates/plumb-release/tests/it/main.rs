@@ -1,5 +1,7 @@
 //! Releases made by editing a small package, and what is said of them.
 
+mod overlooked;
+
 use std::{io::Write, sync::Arc};
 
 use plumb_core::{Map, Resource, Snapshot};

@@ -67,7 +67,9 @@ impl Conformer<'_> {
 
     fn value(&mut self, value: &Value, kind: &TypeKind) -> Value {
         match (value, kind) {
-            (Value::Null | Value::Unknown(None), _) | (_, TypeKind::Any | TypeKind::Foreign) => value.clone(),
+            (Value::Null | Value::Unknown(None), _) | (_, TypeKind::Any | TypeKind::Foreign(_)) => {
+                value.clone()
+            }
             (Value::Secret(inner), _) => self.value(inner, kind).into_secret(),
             (Value::Unknown(_), _) if !self.is_rehearsal => Value::UNKNOWN,
             (_, TypeKind::Named(token)) => self.named(value, token),
@@ -154,7 +156,7 @@ impl Conformer<'_> {
                 }
             }
             (TypeKind::Union(members), ..) => members.iter().any(|member| self.may_hold(&member.kind, value)),
-            (TypeKind::Any | TypeKind::Foreign, ..)
+            (TypeKind::Any | TypeKind::Foreign(_), ..)
             | (TypeKind::Asset, Value::Asset(_), _)
             | (TypeKind::Asset | TypeKind::Archive, Value::Archive(_), _)
             | (TypeKind::Resource(_), Value::Reference(_), _)

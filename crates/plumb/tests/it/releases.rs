@@ -25,6 +25,17 @@ fn only_a_verdict_at_the_threshold_fails_the_command() {
 }
 
 #[test]
+fn an_unexamined_file_fails_every_threshold() {
+    let sandbox = Sandbox::new(&[("old/index.js", "run();"), ("new/index.js", "run(;")]);
+    assert!(sandbox.ok("package diff old new").contains("unexamined"));
+    for threshold in ["breaking", "behavior"] {
+        let output =
+            sandbox.command(&format!("package diff old new --fail-on {threshold}")).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+    }
+}
+
+#[test]
 fn a_preview_with_another_provider_version_names_the_command_that_explains_it() {
     let Some(cli_config) = plumb_testkit::terraform_cli_config() else { return };
     let mut sandbox = Sandbox::new(&[("main.tf", r#"resource "random_pet" "name" {}"#)]);

@@ -1,26 +1,38 @@
 //! A script's tokens, less what depends only on its formatting and on the compiler's target.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
-use oxc_ast::ast::{self, Expression, Statement};
+use oxc_ast::{
+    AstKind,
+    ast::{self, Expression, Statement},
+};
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
 
 use super::range;
-use crate::code::{Token, Tokens};
+use crate::code::{Token, TokenKind, Tokens};
 
 pub(super) fn tokens<'a>(program: &ast::Program<'a>, tokens: &[oxc_parser::Token]) -> Tokens<'a> {
     let source = program.source_text;
-    let mut layout = Layout { source, hidden: Vec::new() };
+    let mut layout = Layout { source, hidden: Vec::new(), asynchronous: HashSet::new() };
     layout.visit_program(program);
     // For an old target, an `async` function is compiled to a generator that yields where it would await.
-    let tokens = tokens.iter().filter_map(|token| {
+    // Both forms are given the word `async` at the start of the body.
+    let tokens = tokens.iter().flat_map(|token| {
         let read = Token::new(source, range(token.span()));
-        match token.kind() {
-            oxc_parser::Kind::Async if source[read.range.end..].starts_with(' ') => None,
-            oxc_parser::Kind::Yield => Some(Token { text: "await".into(), ..read }),
-            _ => Some(read),
-        }
+        let spelt = |text: &'static str| Token {
+            text: text.into(),
+            kind: TokenKind::Word,
+            range: read.range.clone(),
+        };
+        let mark = layout.asynchronous.contains(&token.span().start).then(|| spelt("async"));
+        let read = match token.kind() {
+            oxc_parser::Kind::Async if source[read.range.end..].starts_with(' ') => spelt(""),
+            oxc_parser::Kind::Return if mark.is_some() => spelt(""),
+            oxc_parser::Kind::Yield => spelt("await"),
+            _ => read,
+        };
+        std::iter::once(read).chain(mark)
     });
     Tokens::new(source, tokens, layout.hidden)
 }
@@ -29,6 +41,8 @@ pub(super) fn tokens<'a>(program: &ast::Program<'a>, tokens: &[oxc_parser::Token
 struct Layout<'a> {
     source: &'a str,
     hidden: Vec<Range<usize>>,
+    /// Where the tokens start that open asynchronous code.
+    asynchronous: HashSet<u32>,
 }
 
 impl<'a> Visit<'a> for Layout<'_> {
@@ -48,6 +62,14 @@ impl<'a> Visit<'a> for Layout<'_> {
             it.argument.iter().for_each(|value| self.hide_awaiter(it.span, value));
         }
         walk::walk_statement(self, statement);
+    }
+
+    fn enter_node(&mut self, node: AstKind<'a>) {
+        self.asynchronous.extend(match node {
+            AstKind::Function(it) if it.r#async => it.body.as_ref().map(|body| body.span.start),
+            AstKind::ArrowFunctionExpression(it) if it.r#async => Some(it.span.start),
+            _ => None,
+        });
     }
 
     fn visit_ts_type_annotation(&mut self, annotation: &ast::TSTypeAnnotation<'a>) {
@@ -73,7 +95,8 @@ impl Layout<'_> {
             && let Some(ast::Argument::FunctionExpression(function)) = call.arguments.last()
             && let Some(body) = &function.body
         {
-            self.hidden.push(statement.start as usize..body.span.start as usize + 1);
+            self.asynchronous.insert(statement.start);
+            self.hidden.push(statement.start as usize + "return".len()..body.span.start as usize + 1);
             self.hidden.push(body.span.end as usize - 1..statement.end as usize);
         }
     }

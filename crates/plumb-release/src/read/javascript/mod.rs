@@ -243,9 +243,15 @@ impl<'a> Reader<'a> {
                     Some(value) if !property.r#static => {
                         self.keep(&dotted(&name, &key), UnitKind::Definition, value)
                     }
-                    Some(_) => self.keep(&name, UnitKind::Definition, element),
+                    Some(value) if value.is_function() || is_literal(value) => {
+                        self.keep(&name, UnitKind::Definition, element)
+                    }
+                    Some(_) => self.keep("", UnitKind::Statements, element),
                     None => {}
                 },
+                ClassElement::StaticBlock(block) if !self.text(element).contains("__pulumiType") => {
+                    self.keep("", UnitKind::Statements, &**block)
+                }
                 ClassElement::MethodDefinition(method) if is_generated => {
                     self.resource_method(&name, &key, method)
                 }

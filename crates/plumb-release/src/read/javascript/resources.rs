@@ -1,6 +1,9 @@
 //! The constructors, functions and methods that Pulumi's generator writes for Node.js.
 
-use oxc_ast::ast::{self, ClassElement, Expression, Statement};
+use oxc_ast::{
+    AstKind,
+    ast::{self, ClassElement, Expression, Statement},
+};
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
 
@@ -21,12 +24,21 @@ impl Reader<'_> {
     pub(super) fn resource_method(&mut self, class: &str, name: &str, method: &ast::MethodDefinition) {
         let Some(body) = &method.value.body else { return };
         let is_own = |word: &str| class.ends_with(word) || word == "obj";
+        if method.kind.is_constructor() || method.r#static {
+            self.note_conditions(class, &method.value);
+        }
         if method.kind.is_constructor() {
-            self.code.registration(class);
             self.constructor_statements(class, &body.statements, body.span);
         } else if !(method.r#static && is_boilerplate(self.tokens(&**body), is_own)) {
             self.callable(&dotted(class, name), &method.value);
         }
+    }
+
+    fn note_conditions(&mut self, owner: &str, function: &ast::Function) {
+        let mut tests = Tests::default();
+        function.body.iter().for_each(|body| tests.visit_function_body(body));
+        let conditions = &mut self.code.registration(owner).conditions;
+        tests.0.into_iter().for_each(|test| conditions.note(self.tokens.within(range(test))));
     }
 
     fn constructor_statements(&mut self, class: &str, statements: &[Statement], body: Span) {
@@ -111,6 +123,10 @@ impl Reader<'_> {
             return self.keep(name, UnitKind::Definition, function);
         };
         self.code.registration(name).token = Some(token);
+        self.note_conditions(name, function);
+        if let Some(body) = function.body.as_ref().filter(|_| function.r#async) {
+            self.keep(name, UnitKind::Definition, &Span::new(function.span.start, body.span.start + 1));
+        }
         let inside: Vec<_> =
             properties.into_iter().filter(|(_, value)| call.contains_inclusive(*value)).collect();
         self.take_inputs(name, &inside);
@@ -139,6 +155,20 @@ impl Reader<'_> {
         for (name, value) in properties.iter().filter(|(name, _)| name != "__self__") {
             let treatment = generated::treatment(name, self.tokens.within(range(*value)));
             self.code.registration(owner).inputs.insert(name.clone(), treatment);
+        }
+    }
+}
+
+/// The conditions of `if` statements and of conditional expressions.
+#[derive(Default)]
+struct Tests(Vec<Span>);
+
+impl<'a> Visit<'a> for Tests {
+    fn enter_node(&mut self, node: AstKind<'a>) {
+        match node {
+            AstKind::IfStatement(it) => self.0.push(it.test.span()),
+            AstKind::ConditionalExpression(it) => self.0.push(it.test.span()),
+            _ => {}
         }
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use ruff_python_ast::{self as ast, Expr, Stmt};
+use ruff_python_ast::{
+    self as ast, Expr, Stmt,
+    visitor::{self, Visitor},
+};
 use ruff_text_size::Ranged;
 
 use super::{
@@ -37,6 +40,25 @@ struct Generated {
     /// The loose forms of the names that it may use besides the generator's.
     own: HashSet<String>,
     body_end: usize,
+}
+
+/// The conditions of `if` statements and of conditional expressions.
+#[derive(Default)]
+struct Tests<'t>(Vec<&'t Expr>);
+
+impl<'t> Visitor<'t> for Tests<'t> {
+    fn visit_stmt(&mut self, statement: &'t Stmt) {
+        if let Stmt::If(choice) = statement {
+            self.0.push(&choice.test);
+            self.0.extend(choice.elif_else_clauses.iter().filter_map(|clause| clause.test.as_ref()));
+        }
+        visitor::walk_stmt(self, statement);
+    }
+
+    fn visit_expr(&mut self, expression: &'t Expr) {
+        self.0.extend(expression.as_if_expr().map(|choice| &*choice.test));
+        visitor::walk_expr(self, expression);
+    }
 }
 
 pub(super) fn read<'a>(tokens: &'a Tokens<'a>, suite: &[Stmt]) -> Code {
@@ -144,12 +166,16 @@ impl<'a> Reader<'a> {
         for statement in &class.body {
             match statement {
                 Stmt::ClassDef(inner) => self.class(&name, inner),
+                Stmt::FunctionDef(method) if method.is_async => {
+                    self.function(&dotted(&name, &method.name), method)
+                }
                 Stmt::FunctionDef(method)
                     if constructor.or(holder).is_some_and(|it| it.range() == method.range()) =>
                 {
                     self.generated(&name, method, &outputs);
                 }
                 Stmt::FunctionDef(method) if is_generated && self.is_generated_method(method) => {
+                    self.note_conditions(&name, method);
                     self.foreign_calls(&name, method);
                 }
                 Stmt::FunctionDef(method) => self.function(&dotted(&name, &method.name), method),
@@ -162,6 +188,7 @@ impl<'a> Reader<'a> {
                     );
                 }
                 _ if self.is_wiring(statement) => {}
+                _ if is_generated => self.keep("", UnitKind::Statements, statement),
                 _ => self.keep(&name, UnitKind::Definition, statement),
             }
         }
@@ -195,7 +222,10 @@ impl<'a> Reader<'a> {
     }
 
     fn function(&mut self, name: &str, function: &ast::StmtFunctionDef) {
-        if let Some(variable) = name.strip_prefix("_ExportableConfig.") {
+        if function.is_async {
+            // No generator writes one.
+            self.keep(name, UnitKind::Definition, function);
+        } else if let Some(variable) = name.strip_prefix("_ExportableConfig.") {
             let reading = function.body.iter().flat_map(|statement| self.tokens(statement));
             let is_own = |token: &Token| {
                 loose(token.unquoted()) == loose(variable)
@@ -219,7 +249,7 @@ impl<'a> Reader<'a> {
         let inputs = input_parameters(function).map(|parameter| parameter.name().as_str());
         let own = inputs.chain(outputs.iter().copied()).chain(owner.rsplit('.').next()).map(loose).collect();
         let context = Generated { owner: owner.to_owned(), own, body_end: range(function).end };
-        self.code.registration(owner);
+        self.note_conditions(owner, function);
         for parameter in input_parameters(function) {
             if let Some(default) =
                 parameter.default.as_deref().filter(|default| !default.is_none_literal_expr())
@@ -228,6 +258,13 @@ impl<'a> Reader<'a> {
             }
         }
         self.generated_statements(&context, &function.body);
+    }
+
+    fn note_conditions(&mut self, owner: &str, function: &ast::StmtFunctionDef) {
+        let mut tests = Tests::default();
+        tests.visit_body(&function.body);
+        let conditions = &mut self.code.registration(owner).conditions;
+        tests.0.into_iter().for_each(|test| conditions.note(self.tokens.within(range(test))));
     }
 
     /// Notes something that is done to an input.

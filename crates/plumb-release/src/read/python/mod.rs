@@ -38,6 +38,7 @@ pub(super) fn parse(file: &str, source: &str) -> Result<Parsed> {
     Ok(Parsed {
         module: declarations::read(file, source, tree.suite()),
         code: code::read(&tokens, tree.suite()),
+        needs: Default::default(),
         comments: digest(comments),
         substance: digest((annotations, tokens.all().iter().map(|token| &token.text).collect::<Vec<_>>())),
     })

@@ -45,7 +45,7 @@ pub struct Arguments {
     /// The same as `--format json`
     #[arg(short, long, conflicts_with = "format")]
     json: bool,
-    /// Exit with status 1 if the verdict is this or worse
+    /// Exit with status 1 if the verdict is this or worse, or a file is unexamined
     #[arg(long, value_enum, value_name = "VERDICT")]
     fail_on: Option<Threshold>,
 }
@@ -71,8 +71,13 @@ impl Arguments {
         let comparison =
             tokio::task::block_in_place(|| plumb_release::compare(&old, &new, state.as_ref(), self.patch))?;
         terminal::print_rendered(&plumb_release::render(&comparison, view)?)?;
+        let is_partial = comparison.changes.iter().any(|change| change.unexamined);
         match (self.fail_on, comparison.verdict()) {
             (Some(_), Verdict::Breaking) => Err(failure!("the release has breaking changes")),
+            (Some(_), _) if is_partial => {
+                Err(failure!("a changed file is unexamined, so it may break anything")
+                    .with_hint("read its changes with `--patch`"))
+            }
             (Some(Threshold::Behavior), Verdict::Behavior) => Err(failure!("the release changes behaviour")),
             _ => Ok(()),
         }
