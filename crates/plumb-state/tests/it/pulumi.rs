@@ -53,7 +53,10 @@ impl Shared {
 
     #[track_caller]
     fn pulumi(&self, line: &str) -> String {
-        self.try_pulumi(line).unwrap()
+        // Go's AWS client sometimes closes its own connection while moto's reply to a KMS call is arriving.
+        let lost_reply = |error: &String| error.contains("use of closed network connection");
+        let mut attempts = (0..5).map(|_| self.try_pulumi(line));
+        attempts.find(|result| !result.as_ref().is_err_and(lost_reply)).expect("a reply").unwrap()
     }
 
     fn setting(&self, stack: &str, name: &str) -> String {
