@@ -60,6 +60,11 @@ impl Engine {
         if job.rides || old.urn.is_provider() {
             return Ok(());
         }
+        // An early deletion starts before the program does. Its hooks, which may say that the object must
+        // stay, are sure to be in place only once it has declared the provider.
+        if self.conventions.planned_order && !self.run.preview && !self.program_ended.is_cancelled() {
+            self.provider_of(&old).await?;
+        }
         let forget = self.verdict(&old, why).await? == Verdict::Forget;
         if !has_object(&old) || old.external || old.retain_on_delete || forget {
             let old =

@@ -46,6 +46,16 @@ async fn a_provider_configured_from_what_it_must_delete_first_is_refused() {
 }
 
 #[tokio::test]
+async fn an_early_deletion_waits_to_hear_whether_the_object_is_to_be_forgotten() {
+    let mut stack = Scenario::terraform();
+    stack.up([thing("a")]).await;
+    let id = stack.entry("a").id.clone();
+    stack.cloud.0.lock().released.extend(id);
+    let run = stack.command(plumb_core::RunKind::Update, Script { forgets: true, ..stack.script([]) }).await;
+    assert_eq!((run.calls.as_str(), stack.stored().as_str(), stack.objects()), ("", "", 1));
+}
+
+#[tokio::test]
 async fn a_half_made_object_is_tainted_and_then_replaced() {
     let mut stack = Scenario::terraform();
     stack.fault("create a", Fault::Partial).up([thing("a")]).await;

@@ -83,6 +83,17 @@ pub struct Script {
     pub blocks: bool,
     /// It fails after declaring its resources.
     pub fails: bool,
+    /// It says, once it has loaded, to forget whatever it does not declare.
+    pub forgets: bool,
+}
+
+struct Forget;
+
+#[async_trait]
+impl Hooks for Forget {
+    async fn on_removal(&self, _: &Resource, _: Removal) -> Result<Verdict> {
+        Ok(Verdict::Forget)
+    }
 }
 
 /// One run of a script.
@@ -107,6 +118,10 @@ impl Program for Script {
     }
 
     async fn run(&self, monitor: Arc<dyn Monitor>) -> Result<()> {
+        if self.forgets {
+            tokio::task::yield_now().await;
+            monitor.add_hooks(Arc::new(Forget));
+        }
         let scaffolding =
             self.blocks.then(|| Arc::new(Placement { role: Role::Scaffolding, ..Placement::default() }));
         let root =

@@ -49,7 +49,11 @@ impl Scenario {
     }
 
     pub fn script(&self, specs: impl IntoIterator<Item = Spec>) -> Script {
-        Script { specs: specs.into_iter().collect(), blocks: self.cloud.0.lock().terraform, fails: false }
+        Script {
+            specs: specs.into_iter().collect(),
+            blocks: self.cloud.0.lock().terraform,
+            ..Script::default()
+        }
     }
 
     pub async fn up(&mut self, specs: impl IntoIterator<Item = Spec>) -> Report {
