@@ -3,7 +3,7 @@
 use plumb_core::{
     Applied, Diff, Failure, INTERNAL_KEY, Map, Object, Operation, PlanRequest, Planned, PropertyPath,
     Provider, ReadRequest, Resource, Result, Returned, Subject, Text, Traits, Urn, Value, async_trait, bail,
-    failure, text,
+    failure,
 };
 use plumb_schema::{Package, Properties, TypeKind};
 use tokio_util::sync::CancellationToken;
@@ -186,11 +186,7 @@ impl Provider for Simple {
 /// The inputs with their defaults and without nulls, if they agree with the schema.
 fn conform(inputs: &Map, properties: &Properties) -> Result<Map> {
     if let Some(stray) = inputs.keys().find(|key| properties.named(key).is_none()) {
-        let refusal = invalid(stray, "is not a property of this type");
-        return Err(match text::closest(stray, properties.names()) {
-            Some(near) => refusal.with_hint(format!("did you mean `{near}`?")),
-            None => refusal,
-        });
+        return Err(invalid(stray, "is not a property of this type").suggesting(stray, properties.names()));
     }
     let mut conformed = Map::new();
     for property in properties.iter() {

@@ -1,6 +1,6 @@
 use std::fmt::{self, Display};
 
-use crate::PropertyPath;
+use crate::{PropertyPath, text};
 
 /// The result of anything that can fail in a way that a user must be told about.
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -52,6 +52,11 @@ impl Failure {
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// If `typed` looks like a slip for one of `candidates`, says so in place of any other hint.
+    pub fn suggesting<'a>(self, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { hint: text::did_you_mean(typed, candidates).or(self.hint), ..self }
     }
 
     pub fn at_path(self, path: PropertyPath) -> Self {

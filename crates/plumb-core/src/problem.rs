@@ -5,7 +5,7 @@ use std::{
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::{Diagnostic, Failure, Severity, Text};
+use crate::{Diagnostic, Failure, Severity, Text, text};
 
 /// A file that a user wrote, kept so that problems can quote it.
 #[derive(Debug, Eq)]
@@ -78,6 +78,11 @@ impl Problem {
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// If `typed` looks like a slip for one of `candidates`, says so in place of any other hint.
+    pub fn suggesting<'a>(self, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { hint: text::did_you_mean(typed, candidates).or(self.hint), ..self }
     }
 
     /// The message, then the place and its text.

@@ -70,6 +70,11 @@ pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .map(|(_, candidate)| candidate)
 }
 
+/// The hint that names the [`closest`] candidate, if there is one.
+pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    closest(typed, candidates).map(|near| format!("did you mean `{near}`?"))
+}
+
 /// A duration as Go writes it, such as `1h30m` or `-1.5s`.
 pub fn parse_duration(text: &str) -> Option<SignedDuration> {
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';

@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use plumb_core::{Problem, Text};
 use plumb_cty::{Mismatch, ObjectType, Type, TypeExt, Value, convert};
 
-use crate::{Expr, evaluate_constant, scope::suggest, syntax::Kind};
+use crate::{Expr, evaluate_constant, syntax::Kind};
 
 const KEYWORDS: [&str; 9] = ["any", "bool", "number", "string", "list", "set", "map", "tuple", "object"];
 
@@ -183,7 +183,7 @@ fn misuse(name: &str) -> Problem {
         "object" => "object({ name = string })".to_owned(),
         "optional" => "object({ name = optional(string, \"default\") })".to_owned(),
         _ if KEYWORDS.contains(&name) => name.to_owned(),
-        _ => return suggest(Problem::error(format!("there is no type named `{name}`")), name, KEYWORDS),
+        _ => return Problem::error(format!("there is no type named `{name}`")).suggesting(name, KEYWORDS),
     };
     Problem::error(format!("`{name}` is not written like this")).with_hint(format!("the form is `{form}`"))
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use plumb_core::{Place, Problem, Text, text::count};
 use plumb_cty::{self as cty, Marks, NestedBlock, Nesting, Type, TypeExt, Value};
 
-use crate::{Block, Body, Scope, eval::Evaluator, scope::suggest};
+use crate::{Block, Body, Scope, eval::Evaluator};
 
 /// The value of a body: an object with every attribute and block of `schema`, with `dynamic` blocks
 /// expanded. Meta-arguments such as `count` must have been taken out.
@@ -83,7 +83,7 @@ impl Decoder<'_> {
                 Problem::error(format!("`{name}` is a block, not an argument"))
                     .with_hint(format!("write `{name} {{ ... }}`, without `=`"))
             } else {
-                suggest(Problem::error(format!("there is no argument named `{name}` here")), name, names())
+                Problem::error(format!("there is no argument named `{name}` here")).suggesting(name, names())
             };
             self.evaluator.report(problem, &attribute.place);
         }
@@ -94,7 +94,7 @@ impl Decoder<'_> {
                 Some(_) => Problem::error(format!("`{name}` is an argument, not a block"))
                     .with_hint(format!("write `{name} = ...`")),
                 None => {
-                    suggest(Problem::error(format!("there is no block named `{name}` here")), name, names())
+                    Problem::error(format!("there is no block named `{name}` here")).suggesting(name, names())
                 }
             };
             self.evaluator.report(problem, &block.place);

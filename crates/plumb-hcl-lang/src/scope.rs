@@ -1,6 +1,6 @@
 use std::{path::PathBuf, sync::Arc};
 
-use plumb_core::{Problem, Result, failure, text};
+use plumb_core::{Problem, Result, failure};
 use plumb_cty::{Entries, Function, Value};
 
 use crate::{ProviderCall, Traversal};
@@ -53,24 +53,12 @@ impl Scope for Variables {
     fn resolve(&self, reference: &Traversal) -> Result<(Value, usize), Problem> {
         let Some(value) = self.values.get(&reference.root) else {
             let problem = Problem::error(format!("there is no variable named `{}`", reference.root));
-            return Err(suggest(problem, &reference.root, self.values.keys().map(|name| &**name)));
+            return Err(problem.suggesting(&reference.root, self.values.keys().map(|name| &**name)));
         };
         Ok((value.clone(), 0))
     }
 
     fn environment(&self) -> &Environment {
         &self.environment
-    }
-}
-
-/// Adds a hint if `typed` looks like a slip for one of `candidates`.
-pub(crate) fn suggest<'a>(
-    problem: Problem,
-    typed: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Problem {
-    match text::closest(typed, candidates) {
-        Some(closest) => problem.with_hint(format!("did you mean `{closest}`?")),
-        None => problem,
     }
 }

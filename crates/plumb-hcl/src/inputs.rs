@@ -9,7 +9,7 @@ use plumb_core::{Config, Problem, Result, Severity, Source, Text};
 use plumb_cty::{Marks, Value};
 use plumb_hcl_lang::{Attribute, evaluate_constant, parse_expression, parse_file};
 
-use crate::config::{Item, Module, Variable, file_names, read_source, suggest};
+use crate::config::{Item, Module, Variable, file_names, read_source};
 
 /// A `-var` or a `-var-file` option. The last to give a variable wins.
 #[derive(Clone)]
@@ -135,7 +135,7 @@ impl Gathering<'_> {
         } else {
             let problem =
                 stray(format!("{origin} gives a value for `{name}`, but there is no such variable"));
-            self.problems.push(suggest(problem, name, self.module.names("var.")));
+            self.problems.push(problem.suggesting(name, self.module.names("var.")));
         }
     }
 

@@ -3,7 +3,7 @@
 use plumb_core::Problem;
 use plumb_hcl_lang::Traversal;
 
-use crate::config::{Item, Module, suggest};
+use crate::config::{Item, Module};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Referent {
@@ -62,11 +62,8 @@ fn item(module: &Module, name: &str, steps: usize) -> Result<(Referent, usize), 
         Some((index, _)) => Ok((Referent::Item(index), steps)),
         None => {
             let known = module.items.iter().filter(|(_, declared)| has_value(&declared.item));
-            Err(suggest(
-                Problem::error(format!("`{name}` is not declared")),
-                name,
-                known.map(|(name, _)| &**name),
-            ))
+            Err(Problem::error(format!("`{name}` is not declared"))
+                .suggesting(name, known.map(|(name, _)| &**name)))
         }
     }
 }

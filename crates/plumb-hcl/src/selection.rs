@@ -168,8 +168,7 @@ fn warn_if_stray(blueprint: &Blueprint, flag: &str, target: &Target, events: &Ev
         let warning = Diagnostic::warning(format!(
             "`{flag}` names `{target}`, which is in neither the configuration nor the stack"
         ));
-        let near =
-            text::closest(&target.block(), blueprint.resources.values().map(|outline| &*outline.block));
-        events.report(Diagnostic { hint: near.map(|near| format!("did you mean `{near}`?")), ..warning });
+        let blocks = blueprint.resources.values().map(|outline| &*outline.block);
+        events.report(Diagnostic { hint: text::did_you_mean(&target.block(), blocks), ..warning });
     }
 }

@@ -89,8 +89,7 @@ fn fitted(settings: &Map, block: &Block) -> Result<Map> {
             if block.attributes.contains_key(name) {
                 return Ok((name.clone(), value.clone()));
             }
-            let hint = plumb_core::text::closest(name, known()).map(|near| format!("did you mean `{near}`?"));
-            return Err(plumb_core::Failure { hint, ..failure!("there is no setting `{name}`") });
+            return Err(failure!("there is no setting `{name}`").suggesting(name, known()));
         };
         let each = |item: &Value| match item.reveal() {
             Value::Map(map) => Ok(Value::from(fitted(map, &nested.block)?).marked_like(item)),

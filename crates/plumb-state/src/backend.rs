@@ -90,10 +90,7 @@ impl Backend {
             return Ok(stack);
         }
         let known = self.list(Some(name.project())).await.unwrap_or_default();
-        Err(match text::closest(name.stack(), known.iter().map(StackName::stack)) {
-            Some(near) => stack.not_found().with_hint(format!("did you mean `{near}`?")),
-            None => stack.not_found(),
-        })
+        Err(stack.not_found().suggesting(name.stack(), known.iter().map(StackName::stack)))
     }
 
     /// A stack that may not exist, without asking the store. If it does not, reading or locking it fails.

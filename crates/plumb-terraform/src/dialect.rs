@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use plumb_core::{
-    Failure, Invocation, Map, Object, PlanRequest, PropertyPath, Resource, Result, Returned, Text,
-    async_trait, failure, text,
+    Invocation, Map, Object, PlanRequest, PropertyPath, Resource, Result, Returned, Text, async_trait,
+    failure,
 };
 use plumb_cty::{Path, Schema, SchemaKind, Value};
 use plumb_tfstate::object::Record;
@@ -99,12 +99,6 @@ impl Instance {
         }
         record
     }
-}
-
-/// The failure for a name that is not among `known`.
-pub fn unknown_name<'a>(message: String, name: &str, known: impl IntoIterator<Item = &'a str>) -> Failure {
-    let hint = text::closest(name, known).map(|closest| format!("did you mean `{closest}`?"));
-    Failure { hint, ..Failure::new(message) }
 }
 
 /// What a type of this kind is called in a sentence.

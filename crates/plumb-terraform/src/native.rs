@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use plumb_core::{
-    ChangeKind, INTERNAL_KEY, Map, Object, PropertyPath, Resource, Result, Text, async_trait, failure,
+    ChangeKind, Failure, INTERNAL_KEY, Map, Object, PropertyPath, Resource, Result, Text, async_trait,
+    failure,
 };
 use plumb_cty::{Marks, Path, Schema, SchemaKind, Step, Value, from_core_map, to_core_map};
 use plumb_tfstate::{object::Record, sensitive, token};
 
 use crate::{
     change::{Difference, sensitive_only_in, with_empty_blocks},
-    dialect::{Dialect, Form, Instance, noun, unknown_name},
+    dialect::{Dialect, Form, Instance, noun},
     session::Change,
     wire::Catalog,
 };
@@ -42,7 +43,7 @@ impl Dialect for Native {
             token::parse(token).ok_or_else(|| failure!("`{token}` is not a Terraform type"))?;
         let schema = self.catalog.schema(kind, type_name)?.ok_or_else(|| {
             let message = format!("the provider `{}` has no {} `{type_name}`", self.source, noun(kind));
-            unknown_name(message, type_name, self.catalog.names(kind))
+            Failure::new(message).suggesting(type_name, self.catalog.names(kind))
         })?;
         Ok(Arc::new(NativeForm { source: self.source.clone(), type_name: type_name.into(), schema }))
     }

@@ -11,7 +11,7 @@ use plumb_schema::{Package, Properties, Returns, Shape, TypeKind, short_forms};
 
 use crate::{
     declaration::Declared,
-    problems::{Problems, misspelt},
+    problems::Problems,
     syntax::{Member, Template},
 };
 
@@ -109,7 +109,7 @@ fn not_found(member: &Member, package: &Package) -> Failure {
     let name = plumb_schema::name_of(&member.token);
     let namesake = known().find(|token| plumb_schema::name_of(token).eq_ignore_ascii_case(name));
     let likely = text::closest(&member.token, known()).or(namesake);
-    misspelt(message, likely.unwrap_or_default(), likely)
+    Failure::new(message).suggesting(likely.unwrap_or_default(), likely)
 }
 
 impl Binding {

@@ -68,9 +68,3 @@ impl Problems {
         Place::new(&self.source, span.start..span.start + line.len())
     }
 }
-
-/// A failure with a "did you mean", if `typed` is near one of `known`.
-pub fn misspelt<'a>(message: String, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Failure {
-    let hint = text::closest(typed, known).map(|near| format!("did you mean `{near}`?"));
-    Failure { hint, ..Failure::new(message) }
-}

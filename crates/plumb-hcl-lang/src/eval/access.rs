@@ -7,7 +7,6 @@ use plumb_cty::{Marks, Refinements, Type, TypeExt, Value};
 use super::Evaluator;
 use crate::{
     Expr,
-    scope::suggest,
     syntax::{Accessor, Splat},
 };
 
@@ -64,10 +63,9 @@ impl Evaluator<'_> {
         let mut problem = Problem::error(format!("{lack} `{name}`"));
         if self.may_quote(mapping.marks()) {
             problem = match mapping.ty() {
-                Type::Object(object) => suggest(problem, name, object.attributes.keys().map(|key| &**key)),
-                _ => {
-                    suggest(problem, name, mapping.as_entries().into_iter().flatten().map(|(key, _)| &**key))
-                }
+                Type::Object(object) => problem.suggesting(name, object.attributes.keys().map(|key| &**key)),
+                _ => problem
+                    .suggesting(name, mapping.as_entries().into_iter().flatten().map(|(key, _)| &**key)),
             };
         }
         self.report(problem, place)

@@ -9,7 +9,6 @@ use crate::{
     Expr, ProviderCall, Scope,
     functions::{self, Arguments, Fault, Parameter, Signature},
     is_identifier, parse_template,
-    scope::suggest,
     syntax::Call,
 };
 
@@ -155,7 +154,7 @@ impl Evaluator<'_> {
             let problem =
                 Problem::error(format!("the template is given no variable named `{}`", missing.root));
             let names = locals.iter().map(|(name, _)| &**name).filter(|_| !self.reticent);
-            return self.report(suggest(problem, &missing.root, names), &missing.place);
+            return self.report(problem.suggesting(&missing.root, names), &missing.place);
         }
         let depth = self.depth + TEMPLATE_DEPTH;
         let mut inner = Evaluator { locals, reticent: self.reticent, depth, ..Evaluator::new(self.scope) };
@@ -194,8 +193,7 @@ fn no_such_function(name: &str) -> Problem {
     match name {
         "list" => problem.with_hint("write `tolist([a, b])`"),
         "map" => problem.with_hint("write `tomap({ a = b })`"),
-        _ => {
-            suggest(problem, name, functions::names().chain(["try", "can", "templatefile", "templatestring"]))
-        }
+        _ => problem
+            .suggesting(name, functions::names().chain(["try", "can", "templatefile", "templatestring"])),
     }
 }

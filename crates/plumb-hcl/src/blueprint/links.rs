@@ -12,9 +12,7 @@ use super::{
     tree::{ROOT, Tree, UnitId},
 };
 use crate::{
-    config::{
-        Call, Condition, ImportBlock, ImportSubject, Item, Provisioner, Repetition, ResourceBlock, suggest,
-    },
+    config::{Call, Condition, ImportBlock, ImportSubject, Item, Provisioner, Repetition, ResourceBlock},
     reference::{Referent, referent},
 };
 
@@ -142,11 +140,8 @@ impl<'a> Linker<'a> {
                     let Some(advice) = &variable.deprecated else { continue };
                     Problem::warning(format!("the variable `{name}` is deprecated: {advice}"))
                 }
-                _ => suggest(
-                    Problem::error(format!("the module has no variable `{name}`")),
-                    name,
-                    module.names("var."),
-                ),
+                _ => Problem::error(format!("the module has no variable `{name}`"))
+                    .suggesting(name, module.names("var.")),
             };
             self.problems.push(problem.at(argument.place.clone()));
         }

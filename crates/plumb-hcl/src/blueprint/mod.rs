@@ -25,7 +25,7 @@ use self::{
     moves::{Moves, local_address},
 };
 use crate::{
-    config::{Item, Module, Removed, ResourceBlock, suggest},
+    config::{Item, Module, Removed, ResourceBlock},
     problem_at,
 };
 
@@ -256,11 +256,9 @@ impl Blueprint {
         schema.map(Some).ok_or_else(|| {
             let source = &self.providers.configs[config].address.source;
             let problem = Problem::error(format!("the provider `{source}` has no {noun} `{}`", resource.ty));
-            suggest(
-                problem.at(place.clone()),
-                &resource.ty,
-                schemas.type_names(kind).iter().map(|name| &**name),
-            )
+            problem
+                .at(place.clone())
+                .suggesting(&resource.ty, schemas.type_names(kind).iter().map(|name| &**name))
         })
     }
 
@@ -349,6 +347,6 @@ fn missing_attribute(resource: &ResourceBlock, schema: &Schema, name: &str) -> O
     let plumb_cty::Block { attributes, blocks, .. } = &schema.block;
     (!attributes.contains_key(name) && !blocks.contains_key(name)).then(|| {
         let problem = Problem::error(format!("`{}` has no attribute `{name}`", resource.ty));
-        suggest(problem, name, attributes.keys().chain(blocks.keys()).map(|name| &**name))
+        problem.suggesting(name, attributes.keys().chain(blocks.keys()).map(|name| &**name))
     })
 }

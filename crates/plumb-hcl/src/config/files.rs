@@ -9,7 +9,7 @@ use std::{
 use plumb_core::{Context, Problem, Result, Source, Text, bail, text};
 use plumb_hcl_lang::{Block, Body, evaluate_constant, is_identifier, parse_file};
 
-use super::reader::{Reader, suggest};
+use super::reader::Reader;
 
 /// The largest configuration or variables file, in bytes.
 const LARGEST_FILE: u64 = 64 << 20;
@@ -86,13 +86,13 @@ fn top_level(source: &Arc<Source>, problems: &mut Vec<Problem>) -> Vec<Block> {
     let kinds = || TOP_LEVEL.iter().map(|(kind, _)| *kind);
     for attribute in &body.attributes {
         let problem = Problem::error(format!("`{}` cannot be set outside a block", attribute.name));
-        reader.report(suggest(problem, &attribute.name, kinds()), &attribute.place);
+        reader.report(problem.suggesting(&attribute.name, kinds()), &attribute.place);
     }
     let mut blocks = Vec::new();
     for mut block in body.blocks {
         let Some((_, labels)) = TOP_LEVEL.iter().find(|(kind, _)| **kind == *block.kind) else {
             let problem = Problem::error(format!("plumb knows no block named `{}`", block.kind));
-            reader.report(suggest(problem, &block.kind, kinds()), &block.place);
+            reader.report(problem.suggesting(&block.kind, kinds()), &block.place);
             continue;
         };
         if let Some(label) = block.labels.iter().find(|label| !is_identifier(label)) {

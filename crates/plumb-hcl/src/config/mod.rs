@@ -15,7 +15,6 @@ use plumb_core::{Place, Problem, Result, Text};
 use plumb_hcl_lang::{Block, Expr};
 
 use self::reader::Reader;
-pub(crate) use self::reader::suggest;
 pub(crate) use self::{call::*, files::*, refactoring::*, resource::*, settings::*, values::*};
 
 /// All that a folder declares.

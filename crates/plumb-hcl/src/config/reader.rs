@@ -14,18 +14,6 @@ pub(super) struct Reader<'a> {
     line_ends: HashMap<Text, Vec<usize>>,
 }
 
-/// Adds a hint if `typed` looks like a slip for one of `candidates`.
-pub(crate) fn suggest<'a>(
-    problem: Problem,
-    typed: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Problem {
-    match text::closest(typed, candidates) {
-        Some(closest) => problem.with_hint(format!("did you mean `{closest}`?")),
-        None => problem,
-    }
-}
-
 impl<'a> Reader<'a> {
     pub fn new(problems: &'a mut Vec<Problem>) -> Self {
         Self { problems, line_ends: HashMap::new() }
@@ -179,7 +167,7 @@ impl<'a> Reader<'a> {
         {
             let problem = Problem::error(format!("there is no {what} named `{name}` here"));
             self.report(
-                suggest(problem, name, known.iter().copied().filter(|known| **known != **name)),
+                problem.suggesting(name, known.iter().copied().filter(|known| **known != **name)),
                 place,
             );
         }

@@ -12,7 +12,7 @@ use plumb_tfstate::InstanceKey;
 use super::{Cell, Each, Facts, Frame};
 use crate::{
     blueprint::{Unit, UnitId},
-    config::{Item, Module, Repetition, suggest},
+    config::{Item, Module, Repetition},
     reference::{Referent, referent},
 };
 
@@ -110,11 +110,8 @@ impl<'a> At<'a> {
         match picked {
             Some((Some(frame), name, steps)) => match module.find(&format!("output.{name}")) {
                 Some((output, _)) => Ok((frame.value(output).cloned().unwrap_or(Value::DYNAMIC), steps)),
-                None => Err(suggest(
-                    Problem::error(format!("the module has no output `{name}`")),
-                    name,
-                    module.names("output."),
-                )),
+                None => Err(Problem::error(format!("the module has no output `{name}`"))
+                    .suggesting(name, module.names("output."))),
             },
             // The instance is not there, and indexing will say so.
             Some((None, ..)) => Ok((expansion.assemble(frames.iter().map(|_| Value::DYNAMIC)), 1)),

@@ -59,11 +59,10 @@ pub(super) fn reconcile(
     }
     let names = || pack.policies.iter().map(|policy| policy.name.as_str());
     if let Some(unknown) = users.keys().find(|name| *name != ALL && !names().any(|known| known == *name)) {
-        let hint = text::closest(unknown, names()).map_or_else(
-            || format!("its policies are {}", names().collect::<Vec<_>>().join(", ")),
-            |closest| format!("did you mean `{closest}`?"),
-        );
-        return Err(failure!("the pack has no policy `{unknown}`").with_hint(hint));
+        let all = format!("its policies are {}", names().collect::<Vec<_>>().join(", "));
+        return Err(failure!("the pack has no policy `{unknown}`")
+            .with_hint(all)
+            .suggesting(unknown, names()));
     }
     let own = |config: &pb::PolicyConfig| -> Result<Given> {
         Ok(Given { level: Some(config.enforcement()), settings: wire::decode(config.properties.clone())? })

@@ -18,6 +18,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use parking_lot::Mutex;
 use plumb_core::{
     Invocation, Map, PROVIDER_TYPE_PREFIX, PackageSpec, Resource, Result, Returned, Text, async_trait, bail,
+    failure,
 };
 use plumb_cty::{Schema, SchemaKind, Value};
 use plumb_tfstate::object::Record;
@@ -25,7 +26,7 @@ use plumb_tfstate::object::Record;
 pub use self::parameter::*;
 use self::{form::BridgedForm, shape::Shape, tokens::Tokens};
 use crate::{
-    dialect::{Dialect, Form, noun, unknown_name},
+    dialect::{Dialect, Form, noun},
     plugin::{Plugin, save_to_cache},
     session::{Session, Topic},
 };
@@ -85,11 +86,8 @@ impl Bridged {
         let tokens =
             if kind == SchemaKind::Resource { &self.tokens.resources } else { &self.tokens.data_sources };
         let type_name = tokens.get(token).ok_or_else(|| {
-            unknown_name(
-                format!("`{}` has no {} `{token}`", self.spec, noun(kind)),
-                token,
-                tokens.keys().map(String::as_str),
-            )
+            failure!("`{}` has no {} `{token}`", self.spec, noun(kind))
+                .suggesting(token, tokens.keys().map(String::as_str))
         })?;
         self.form_of_type(kind, type_name)
     }

@@ -4,7 +4,6 @@ use plumb_core::{Failure, Map, PropertyPath, Result, Segment, Value as Core, fai
 use plumb_cty::{Marks, Value, convert, to_core_plain};
 
 use super::shape::{Field, Layout, Shape};
-use crate::dialect::unknown_name;
 
 /// Where a value comes from, which decides how strictly it is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,11 +125,8 @@ fn check_names(fields: &[Field], map: &Map) -> Result<()> {
         let failure = match fields.iter().find(|field| field.name == *name) {
             Some(field) if field.usage.settable => continue,
             Some(_) => failure!("only the provider can set this property"),
-            None => unknown_name(
-                "there is no such property".into(),
-                name,
-                fields.iter().map(|field| &*field.name),
-            ),
+            None => failure!("there is no such property")
+                .suggesting(name, fields.iter().map(|field| &*field.name)),
         };
         return Err(under(Segment::Key(name.clone()), failure));
     }

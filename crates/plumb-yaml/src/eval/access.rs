@@ -1,11 +1,10 @@
 //! Following the path of a reference.
 
-use plumb_core::{Failure, Reference, Segment, Text, Type, Value, text};
+use plumb_core::{Failure, Reference, Segment, Text, Type, Value, failure, text};
 
 use super::{Evaluator, Marks, describe};
 use crate::{
     packages::unknown,
-    problems::misspelt,
     syntax::{ExprKind, NodeId, NodeKind, Span},
 };
 
@@ -100,7 +99,7 @@ impl Evaluator<'_, '_> {
         self.problems.error_with(|| {
             (
                 span.clone(),
-                misspelt(format!("{owner} has no property `{key}`"), key, known.map(|name| &**name)),
+                failure!("{owner} has no property `{key}`").suggesting(key, known.map(|name| &**name)),
             )
         });
         Value::UNKNOWN

@@ -4,10 +4,7 @@ use plumb_core::{Config, Failure, Map, Number, PropertyPath, Segment, Type, Valu
 use plumb_schema::{Case, Package, Properties, Shape, TypeKind};
 
 use super::{describe, kind_of};
-use crate::{
-    problems::{Problems, misspelt},
-    syntax::Expr,
-};
+use crate::{problems::Problems, syntax::Expr};
 
 pub struct Conformer<'a> {
     pub package: &'a Package,
@@ -29,7 +26,7 @@ impl Conformer<'_> {
             match property {
                 _ if !self.is_rehearsal => {}
                 None => self.fault(true, |_| {
-                    misspelt(format!("`{owner}` has no property `{key}`"), key, properties.names())
+                    failure!("`{owner}` has no property `{key}`").suggesting(key, properties.names())
                 }),
                 Some(property) if !property.docs.deprecation.is_empty() => self.problems.warning_with(|| {
                     (
@@ -140,7 +137,7 @@ impl Conformer<'_> {
         self.fault(false, |path| {
             let allowed: Vec<String> = cases.iter().map(|case| Config::reveal_text(&case.value)).collect();
             let message = format!("`{path}` must be one of: {}", allowed.join(", "));
-            misspelt(message, &Config::reveal_text(value), allowed.iter().map(String::as_str))
+            Failure::new(message).suggesting(&Config::reveal_text(value), allowed.iter().map(String::as_str))
         });
     }
 

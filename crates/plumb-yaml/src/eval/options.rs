@@ -6,7 +6,7 @@ use plumb_core::{
 };
 
 use super::{Evaluator, Marks, functions::expected};
-use crate::{problems::misspelt, syntax::Expr};
+use crate::syntax::Expr;
 
 impl Evaluator<'_, '_> {
     pub(super) fn apply_options(&mut self, goal: &mut Goal, options: &[(&'static str, Expr)]) {
@@ -119,11 +119,10 @@ fn provider(value: &Value) -> Result<ProviderRef> {
 fn fields<'v>(value: &'v Value, known: &[&str]) -> Result<&'v Map> {
     let map = value.as_map().ok_or_else(|| expected("a map", value))?;
     match map.keys().find(|key| !known.contains(&&***key)) {
-        Some(stray) => Err(misspelt(
-            format!("`{stray}` is not one of {}", known.join(", ")),
-            stray,
-            known.iter().copied(),
-        )),
+        Some(stray) => {
+            Err(failure!("`{stray}` is not one of {}", known.join(", "))
+                .suggesting(stray, known.iter().copied()))
+        }
         None => Ok(map),
     }
 }

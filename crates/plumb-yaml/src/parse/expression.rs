@@ -1,14 +1,11 @@
-use plumb_core::{Segment, Text, Value};
+use plumb_core::{Segment, Text, Value, failure};
 use plumb_project::Cursor;
 
 use super::{
     Parser,
     interpolation::{self, Part},
 };
-use crate::{
-    problems::misspelt,
-    syntax::{Expr, ExprKind, Function, NodeId, Span},
-};
+use crate::syntax::{Expr, ExprKind, Function, NodeId, Span};
 
 const PREFIX: &str = "fn::";
 const ESCAPE_HINT: &str = "to write `${` as it is, double the dollar sign: `$${`";
@@ -85,7 +82,7 @@ impl<'a> Parser<'a> {
         self.problems.error_with(|| {
             let known = self.names.keys().map(|name| &**name).chain(settings);
             let mut missing =
-                misspelt(format!("there is no resource, variable or setting `{root}`"), root, known);
+                failure!("there is no resource, variable or setting `{root}`").suggesting(root, known);
             missing.hint.get_or_insert_with(|| ESCAPE_HINT.to_owned());
             (span.clone(), missing)
         });
@@ -108,7 +105,7 @@ impl<'a> Parser<'a> {
             token if token.contains(':') => Some(self.invoke(Some(token), argument)),
             _ => {
                 let known = Function::ALL.map(|(name, _)| name).into_iter().chain(["fn::invoke"]);
-                let unknown = misspelt(format!("there is no function `{name}`"), name, known);
+                let unknown = failure!("there is no function `{name}`").suggesting(name, known);
                 self.problems.failure(&argument.lead(), unknown);
                 None
             }

@@ -8,11 +8,11 @@ mod setting;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
-use plumb_core::{Failure, Run, Text, Value, text};
+use plumb_core::{Failure, Run, Text, Value, failure, text};
 use plumb_project::{Cursor, Document};
 
 use crate::{
-    problems::{Problems, misspelt},
+    problems::Problems,
     syntax::{Expr, ExprKind, Member, Mention, MentionId, Node, NodeId, NodeKind, Plugin, Span, Template},
 };
 
@@ -104,7 +104,7 @@ impl<'a> Parser<'a> {
                 }
                 Some(_) => self
                     .problems
-                    .failure(&body.lead(), misspelt(format!("`{key}` is not a section"), key, SECTIONS)),
+                    .failure(&body.lead(), failure!("`{key}` is not a section").suggesting(key, SECTIONS)),
                 None if &**key == "components" => {
                     self.problems.error(
                         &body.lead(),
@@ -196,7 +196,7 @@ impl<'a> Parser<'a> {
                 Some(field) => fields.push((*field, value)),
                 None => {
                     let mut stray =
-                        misspelt(format!("`{key}` is not part of {what}"), key, known.iter().copied());
+                        failure!("`{key}` is not part of {what}").suggesting(key, known.iter().copied());
                     stray.hint.get_or_insert_with(|| format!("there may be: {}", known.join(", ")));
                     self.problems.failure(&value.lead(), stray);
                 }

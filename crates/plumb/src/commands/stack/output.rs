@@ -41,10 +41,9 @@ impl Arguments {
             };
         };
         let value = outputs.get(name).ok_or_else(|| {
-            let near = text::closest(name, outputs.keys().map(|name| &**name));
-            let hint = near
-                .map_or("`plumb stack output` lists them".into(), |near| format!("did you mean `{near}`?"));
-            failure!("current stack does not have output property '{name}'").with_hint(hint)
+            failure!("current stack does not have output property '{name}'")
+                .with_hint("`plumb stack output` lists them")
+                .suggesting(name, outputs.keys().map(|name| &**name))
         })?;
         match self.format.is_json() {
             true => terminal::print_json(&Encoded(value, Secrets::Masked)),
