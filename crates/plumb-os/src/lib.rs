@@ -1,5 +1,6 @@
 //! What plumb needs from the operating system. No other crate has platform-specific code.
 
+pub mod env;
 mod file;
 mod lock;
 mod process_group;

@@ -5,13 +5,15 @@ mod extract;
 mod git;
 mod process;
 
+use plumb_os::env;
+
 pub use self::{download::*, extract::*, git::*, process::*};
 
 /// Where plumb keeps what it can fetch or compute again: `PLUMB_CACHE_DIR`, or `plumb` in the user's cache.
 pub fn cache_folder() -> std::path::PathBuf {
-    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(std::path::PathBuf::from);
     let in_home = || std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(".cache");
-    set("PLUMB_CACHE_DIR").unwrap_or_else(|| set("XDG_CACHE_HOME").unwrap_or_else(in_home).join("plumb"))
+    env::path("PLUMB_CACHE_DIR")
+        .unwrap_or_else(|| env::path("XDG_CACHE_HOME").unwrap_or_else(in_home).join("plumb"))
 }
 
 /// This system and processor, by the names that plugins are published under: Go's.

@@ -69,7 +69,7 @@ impl CliConfig {
                 config.tokens.insert(host, token.to_owned());
             }
         }
-        config.plugin_cache = variable("TF_PLUGIN_CACHE_DIR").or(config.plugin_cache);
+        config.plugin_cache = plumb_os::env::path("TF_PLUGIN_CACHE_DIR").or(config.plugin_cache);
         Ok(config)
     }
 
@@ -153,18 +153,18 @@ impl CliConfig {
     }
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
 fn files() -> Vec<PathBuf> {
-    if let Some(chosen) = variable("TF_CLI_CONFIG_FILE").or_else(|| variable("TERRAFORM_CONFIG")) {
+    if let Some(chosen) =
+        plumb_os::env::path("TF_CLI_CONFIG_FILE").or_else(|| plumb_os::env::path("TERRAFORM_CONFIG"))
+    {
         return vec![chosen];
     }
     let home = env::home_dir().unwrap_or_default();
-    let settings = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")).join("opentofu");
-    let roaming =
-        variable("APPDATA").into_iter().flat_map(|at| [at.join("tofu.rc"), at.join("terraform.rc")]);
+    let settings =
+        plumb_os::env::path("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")).join("opentofu");
+    let roaming = plumb_os::env::path("APPDATA")
+        .into_iter()
+        .flat_map(|at| [at.join("tofu.rc"), at.join("terraform.rc")]);
     let candidates = [home.join(".tofurc"), home.join(".terraformrc"), settings.join("tofurc")];
     let main = candidates.into_iter().chain(roaming).find(|path| path.is_file());
     let is_settings =
@@ -184,7 +184,7 @@ pub(crate) fn implied_mirrors(root: &Path) -> Vec<PathBuf> {
 /// Where the user and the system keep Terraform's plugins.
 fn plugin_folders() -> Vec<PathBuf> {
     let home = env::home_dir().unwrap_or_default();
-    let data = variable("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share"));
+    let data = plumb_os::env::path("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share"));
     let shared = [data, "/usr/local/share".into(), "/usr/share".into()];
     let by_product =
         shared.iter().flat_map(|data| [data.join("opentofu/plugins"), data.join("terraform/plugins")]);

@@ -1,6 +1,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use plumb_core::{Diagnostic, Result, bail};
+use plumb_os::env;
 use plumb_store::Environment;
 
 use crate::{Compression, Keyring};
@@ -67,7 +68,7 @@ impl Options {
             Some(Ok(seconds @ 1..)) => Duration::from_secs(seconds.into()),
             Some(_) => bail!("`PLUMB_LOCK_LEASE` must be a whole number of seconds, at least 1"),
         };
-        let either = |name: &str| switched_on(name) || is_true(&format!("PULUMI_{name}"));
+        let either = |name: &str| switched_on(name) || env::switch(&format!("PULUMI_{name}"));
         Ok(Self {
             compression,
             lease,
@@ -80,9 +81,5 @@ impl Options {
 }
 
 fn switched_on(name: &str) -> bool {
-    ["DIY_BACKEND", "SELF_MANAGED_STATE"].iter().any(|prefix| is_true(&format!("PULUMI_{prefix}_{name}")))
-}
-
-fn is_true(variable: &str) -> bool {
-    std::env::var(variable).is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    ["DIY_BACKEND", "SELF_MANAGED_STATE"].iter().any(|prefix| env::switch(&format!("PULUMI_{prefix}_{name}")))
 }

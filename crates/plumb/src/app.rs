@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use plumb_core::{Context, FailureKind, Result, failure};
+use plumb_os::env;
 use plumb_project::{Home, Project};
 
 use crate::{
@@ -63,20 +64,12 @@ impl App {
 }
 
 fn home() -> Result<Home> {
-    let path = |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-    let folder = path("PULUMI_HOME").or_else(|| Some(std::env::home_dir()?.join(".pulumi")));
+    let folder = env::path("PULUMI_HOME").or_else(|| Some(std::env::home_dir()?.join(".pulumi")));
     let folder =
         folder.ok_or_else(|| failure!("cannot find the home folder").with_hint("set `PULUMI_HOME`"))?;
     let folder = std::path::absolute(folder)?;
-    Ok(Home { credentials_folder: path("PULUMI_CREDENTIALS_PATH").unwrap_or_else(|| folder.clone()), folder })
-}
-
-/// An environment variable, unless it is unset or empty.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// Whether an environment variable is `1` or `true`.
-pub fn switch(name: &str) -> bool {
-    variable(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    Ok(Home {
+        credentials_folder: env::path("PULUMI_CREDENTIALS_PATH").unwrap_or_else(|| folder.clone()),
+        folder,
+    })
 }

@@ -6,6 +6,7 @@ use clap::{
     Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, builder::BoolishValueParser,
     error::ErrorKind, parser::ValueSource,
 };
+use plumb_os::env;
 
 use crate::commands::Command;
 
@@ -140,7 +141,7 @@ fn with_optional_value(arg: Arg) -> Arg {
 fn with_default_from_environment(arg: Arg) -> Arg {
     let variable =
         arg.get_long().map(|long| format!("PULUMI_OPTION_{}", long.to_uppercase().replace('-', "_")));
-    let Some(value) = variable.and_then(|variable| crate::app::variable(&variable)) else { return arg };
+    let Some(value) = variable.and_then(|variable| env::variable(&variable)) else { return arg };
     if !matches!(arg.get_action(), ArgAction::Append) {
         return arg.default_value(value).required(false);
     }

@@ -9,8 +9,9 @@ use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 use plumb_core::{Diagnostic, Failure, FailureKind, Result, Severity, failure, text};
+use plumb_os::env;
 
-use crate::{app, arguments::GlobalFlags};
+use crate::arguments::GlobalFlags;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -40,7 +41,7 @@ impl Terminal {
         console::set_colors_enabled_stderr(anstream::AutoStream::choice(&io::stderr()) != ColorChoice::Never);
         let color = anstream::AutoStream::choice(&io::stdout()) != ColorChoice::Never;
         console::set_colors_enabled(color);
-        let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal() && !app::switch("CI");
+        let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal() && !env::switch("CI");
         Ok(Self { interactive: is_attended && !flags.non_interactive, color })
     }
 
@@ -59,7 +60,7 @@ impl Terminal {
     }
 
     fn confirm_by(self, yes: bool, ask: impl FnOnce() -> dialoguer::Result<bool>) -> Result<()> {
-        if yes || app::switch("PULUMI_SKIP_CONFIRMATIONS") {
+        if yes || env::switch("PULUMI_SKIP_CONFIRMATIONS") {
             return Ok(());
         }
         self.require_person("confirmation is needed", "pass `--yes`")?;

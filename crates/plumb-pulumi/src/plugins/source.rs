@@ -95,11 +95,11 @@ impl Source {
     fn get(&self, url: &str) -> Result<RequestBuilder> {
         let request = http_client()?.get(url);
         let token = match self {
-            Self::GitHub { .. } => std::env::var("GITHUB_TOKEN").ok(),
-            Self::GitLab { .. } => std::env::var("GITLAB_TOKEN").ok(),
+            Self::GitHub { .. } => plumb_os::env::variable("GITHUB_TOKEN"),
+            Self::GitLab { .. } => plumb_os::env::variable("GITLAB_TOKEN"),
             Self::Folder(_) | Self::Git(_) => None,
         };
-        Ok(token.into_iter().filter(|token| !token.is_empty()).fold(request, RequestBuilder::bearer_auth))
+        Ok(token.into_iter().fold(request, RequestBuilder::bearer_auth))
     }
 
     async fn release(&self, url: &str) -> Result<Release> {

@@ -67,10 +67,8 @@ struct Fetched {
 impl ModuleInstaller {
     /// For the configuration in `root`, with the user's CLI configuration and cache.
     pub fn from_environment(root: &Path) -> Result<Self> {
-        let data = std::env::var_os("TF_DATA_DIR")
-            .filter(|folder| !folder.is_empty())
-            .unwrap_or(".terraform".into());
-        Ok(Self::new(root, Path::new(&data), plumb_plugin::cache_folder(), &CliConfig::from_environment()?))
+        let data = plumb_os::env::path("TF_DATA_DIR").unwrap_or(".terraform".into());
+        Ok(Self::new(root, &data, plumb_plugin::cache_folder(), &CliConfig::from_environment()?))
     }
 
     pub fn new(root: &Path, data: &Path, cache: PathBuf, config: &CliConfig) -> Self {

@@ -30,7 +30,7 @@ pub fn from_environment() -> Result<Option<String>> {
     if let Ok(passphrase) = std::env::var("PULUMI_CONFIG_PASSPHRASE") {
         return Ok(Some(passphrase));
     }
-    let Some(path) = std::env::var_os("PULUMI_CONFIG_PASSPHRASE_FILE").filter(|path| !path.is_empty()) else {
+    let Some(path) = plumb_os::env::path("PULUMI_CONFIG_PASSPHRASE_FILE") else {
         return Ok(None);
     };
     let bytes = fs_err::read(path).context("cannot read `PULUMI_CONFIG_PASSPHRASE_FILE`")?;

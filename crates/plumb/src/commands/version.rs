@@ -1,7 +1,8 @@
 use plumb_core::Result;
+use plumb_os::env;
 use plumb_pulumi::PULUMI_VERSION;
 
-use crate::{app, terminal};
+use crate::terminal;
 
 /// Print the version
 ///
@@ -13,7 +14,7 @@ pub struct Arguments {}
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let stands_in = invoked_name() == "pulumi" || app::switch("PULUMI_AUTOMATION_API");
+        let stands_in = invoked_name() == "pulumi" || env::switch("PULUMI_AUTOMATION_API");
         let version =
             if stands_in { PULUMI_VERSION.to_string() } else { env!("CARGO_PKG_VERSION").to_owned() };
         terminal::print(format!("v{version}"))

@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use plumb_core::{FailureKind, Result, RunKind, failure};
+use plumb_os::env;
 
 use super::{
     flags::{ApprovalFlags, ChangeFlags, CommonFlags, ExpectationFlags, TargetFlags, UpdateFlags},
     operation::{Operation, Phases, Source},
 };
-use crate::{
-    app::{self, App},
-    session::Workspace,
-    terminal,
-};
+use crate::{app::App, session::Workspace, terminal};
 
 /// Bring the stack to what its program declares
 #[derive(clap::Args)]
@@ -177,5 +174,5 @@ impl Destroy {
 }
 
 fn source(run_program: bool) -> Source {
-    if run_program || app::switch("PULUMI_RUN_PROGRAM") { Source::Program } else { Source::State }
+    if run_program || env::switch("PULUMI_RUN_PROGRAM") { Source::Program } else { Source::State }
 }

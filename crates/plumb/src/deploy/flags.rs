@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use plumb_core::{Result, Run, Selection};
 use plumb_engine::Settings;
+use plumb_os::env;
 use plumb_report::Detail;
 
 use crate::session::{ConfigFlags, StackFlags};
@@ -178,7 +179,7 @@ impl TargetFlags {
 
 impl ChangeFlags {
     pub fn apply(&self, run: &mut Run, settings: &mut Settings) {
-        run.continue_on_error = self.continue_on_error || crate::app::switch("PULUMI_CONTINUE_ON_ERROR");
+        run.continue_on_error = self.continue_on_error || env::switch("PULUMI_CONTINUE_ON_ERROR");
         settings.refresh = self.refresh;
         settings.ignore_protect = self.ignore_protect;
     }
@@ -190,7 +191,7 @@ impl UpdateFlags {
         self.targets.apply(run, settings)?;
         run.targets = Selection::new(self.targets.target.iter().chain(&self.target_replace))?;
         run.replace = Selection::new(self.replace.iter().chain(&self.target_replace))?;
-        settings.refresh_with_program = self.run_program || crate::app::switch("PULUMI_RUN_PROGRAM");
+        settings.refresh_with_program = self.run_program || env::switch("PULUMI_RUN_PROGRAM");
         Ok(())
     }
 }

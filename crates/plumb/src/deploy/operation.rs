@@ -7,6 +7,7 @@ use plumb_core::{
     failure,
 };
 use plumb_engine::{Deployment, Outcome, Settings};
+use plumb_os::env;
 use plumb_report::{Display, Options, Reporter};
 use plumb_state::HistoryEntry;
 
@@ -17,10 +18,7 @@ use super::{
     policies::{Policies, PolicyFlags},
     program, signals,
 };
-use crate::{
-    app::{self, App},
-    session::Session,
-};
+use crate::{app::App, session::Session};
 
 pub struct Operation {
     pub run: Run,
@@ -57,7 +55,7 @@ pub struct Finished {
 
 impl Phases {
     pub fn of(approval: &ApprovalFlags, preview_only: bool) -> Self {
-        let ask = !(approval.yes || app::switch("PULUMI_SKIP_CONFIRMATIONS"));
+        let ask = !(approval.yes || env::switch("PULUMI_SKIP_CONFIRMATIONS"));
         if preview_only { Self::PreviewOnly } else { Self::Update { preview: !approval.skip_preview, ask } }
     }
 }
@@ -70,7 +68,7 @@ impl Operation {
         Self {
             run,
             settings: Settings {
-                outputs_drift: app::switch("PULUMI_ENABLE_LEGACY_REFRESH_DIFF"),
+                outputs_drift: env::switch("PULUMI_ENABLE_LEGACY_REFRESH_DIFF"),
                 ..Settings::default()
             },
             flags,
@@ -132,7 +130,7 @@ impl Operation {
     async fn reporter(&self, app: &App) -> Result<Reporter> {
         let view = &self.flags.view;
         let streams =
-            self.phases != Phases::PreviewOnly || app::switch("PULUMI_ENABLE_STREAMING_JSON_PREVIEW");
+            self.phases != Phases::PreviewOnly || env::switch("PULUMI_ENABLE_STREAMING_JSON_PREVIEW");
         let display = match (view.json, streams) {
             (true, true) => Display::JsonEvents,
             (true, false) => Display::JsonDocument,

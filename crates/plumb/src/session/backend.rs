@@ -3,13 +3,11 @@
 use std::{path::Path, sync::Arc};
 
 use plumb_core::{Failure, Result, failure};
+use plumb_os::env;
 use plumb_project::Project;
 use plumb_state::{Ask, Backend, Keyring, Options, Prompt, masked_url};
 
-use crate::{
-    app::{self, App},
-    terminal,
-};
+use crate::{app::App, terminal};
 
 /// The backend of `login --local`.
 pub const HOME_BACKEND: &str = "file://~";
@@ -20,7 +18,7 @@ const TOLD_MARKER: &str = ".plumb-default-backend";
 pub fn configured_backend(app: &App, project: Option<&Project>) -> Result<Option<String>> {
     let of_project =
         || project.and_then(|project| Some(anchored(project.backend_url.as_ref()?, &project.root)));
-    app::variable("PULUMI_BACKEND_URL")
+    env::variable("PULUMI_BACKEND_URL")
         .or_else(of_project)
         .map_or_else(|| app.home.login(), |url| Ok(Some(url)))
 }
@@ -30,11 +28,11 @@ pub fn current_backend(app: &App, project: Option<&Project>) -> Result<String> {
     if let Some(url) = configured_backend(app, project)? {
         return Ok(url);
     }
-    if app::variable("PULUMI_ACCESS_TOKEN").is_some() {
+    if env::variable("PULUMI_ACCESS_TOKEN").is_some() {
         return Err(hosted("`PULUMI_ACCESS_TOKEN` is set and no backend is, which selects"));
     }
     let url =
-        app::variable("PULUMI_HOME").map_or_else(|| HOME_BACKEND.to_owned(), |_| file_url(&app.home.folder));
+        env::variable("PULUMI_HOME").map_or_else(|| HOME_BACKEND.to_owned(), |_| file_url(&app.home.folder));
     let marker = app.home.folder.join(TOLD_MARKER);
     if !marker.exists() {
         fs_err::create_dir_all(&app.home.folder)?;

@@ -1,16 +1,14 @@
 use std::path::PathBuf;
 
 use plumb_core::{Failure, FailureKind, Result, failure};
+use plumb_os::env;
 use plumb_project::{IDENTITY_FILE, Project, StackSettings};
 use plumb_state::{Backend, SecretsProvider, Stack, StackName};
 
 use super::{
     current_backend, is_passphrase, open_backend, provider_in, record_key, refuse_to_strand_secrets,
 };
-use crate::{
-    app::{self, App},
-    terminal,
-};
+use crate::{app::App, terminal};
 
 /// The backend in use, and the project if there is one. Stacks can be named in full without a project.
 #[derive(Clone)]
@@ -65,7 +63,7 @@ impl Workspace {
 
     /// The stack that `PULUMI_STACK` or `stack select` names, which may no longer exist.
     pub fn selected(&self) -> Result<Option<StackName>> {
-        let typed = match (app::variable("PULUMI_STACK"), &self.project) {
+        let typed = match (env::variable("PULUMI_STACK"), &self.project) {
             (None, Some(project)) => self.app.home.selected_stack(project, &self.selection_key())?,
             (typed, _) => typed,
         };

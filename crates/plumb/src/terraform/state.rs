@@ -4,6 +4,7 @@ use std::path::Path;
 
 use plumb_core::{Resource, Result, Role, Snapshot, failure, text};
 use plumb_hcl::Survey;
+use plumb_os::env;
 use plumb_state::Stack;
 use plumb_tfstate::{Layout, StateFile, notes};
 
@@ -82,7 +83,7 @@ impl Adoption<'_> {
             .terraform_workspace()
             .filter(|name| *name != notes::DEFAULT_WORKSPACE)
             .unwrap_or(FIRST_STACK);
-        let from_environment = crate::app::variable("PULUMI_STACK");
+        let from_environment = env::variable("PULUMI_STACK");
         let Some(typed) = self.stack.or(from_environment.as_deref()).or((!has_stacks).then_some(first))
         else {
             return workspace.stack(None).await;
