@@ -97,7 +97,7 @@ fn write_value(core: &Core, json: &mut String) -> Result<(), Mismatch> {
 /// A JSON string. As in Terraform, characters that are special in HTML are escaped too.
 pub fn quote(text: &str) -> String {
     let mut quoted = String::with_capacity(text.len() + 2);
-    for character in serde_json::Value::from(text).to_string().chars() {
+    for character in plumb_core::text::quoted(text).chars() {
         match character {
             '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
                 quoted.push_str(&format!("\\u{:04x}", character as u32))

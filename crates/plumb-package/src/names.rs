@@ -1,6 +1,6 @@
 //! Turning a schema's names into identifiers, file names and literals.
 
-use plumb_core::{Config, Value};
+use plumb_core::{Config, Value, text::quoted};
 
 use crate::Language;
 
@@ -56,11 +56,6 @@ pub fn snake(name: &str) -> String {
         snake.extend(letter.to_lowercase());
     }
     identifier(&snake, Language::Python)
-}
-
-/// A string literal in JavaScript and Python alike.
-pub fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
 }
 
 /// A list of string literals.

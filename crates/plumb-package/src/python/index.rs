@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
-use plumb_core::Result;
+use plumb_core::{Result, text::quoted};
 use plumb_schema::{Returns, Shape};
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     folder::Files,
     layout::{CONFIG, Layout, Member, MemberKind, Module},
-    names::{quoted, quoted_list},
+    names::quoted_list,
 };
 
 /// Names, by the file that defines them.

@@ -7,7 +7,7 @@ mod index;
 mod members;
 mod types;
 
-use plumb_core::Result;
+use plumb_core::{Result, text::quoted};
 use plumb_schema::{Docs, Package};
 use rayon::prelude::*;
 
@@ -16,7 +16,7 @@ use crate::{
     Language, docs,
     folder::Files,
     layout::{self, Layout},
-    names::{identifier, quoted},
+    names::identifier,
     plugin,
 };
 

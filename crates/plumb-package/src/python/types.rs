@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use heck::ToShoutySnakeCase;
 use itertools::Itertools;
-use plumb_core::{Config, Result};
+use plumb_core::{Config, Result, text::quoted};
 use plumb_schema::{Case, Docs, Property, Shape, Type, TypeKind};
 use rayon::prelude::*;
 
@@ -12,7 +12,7 @@ use super::{LANGUAGE, docstring, header};
 use crate::{
     folder::Files,
     layout::{Layout, Module, TypeEntry, Use},
-    names::{identifier, literal, quoted, quoted_list, snake},
+    names::{identifier, literal, quoted_list, snake},
 };
 
 /// A property with one of these names hides a method of the dictionary that holds it.

@@ -8,7 +8,7 @@ mod yaml;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use heck::{ToLowerCamelCase, ToSnakeCase};
-use plumb_core::{Resource, Result, Urn, failure};
+use plumb_core::{Resource, Result, Urn, failure, text::quoted};
 use plumb_schema::Package;
 
 pub use self::term::Setting;
@@ -174,5 +174,5 @@ fn lines(lines: BTreeSet<String>) -> String {
 fn string(text: &str) -> String {
     let is_unprintable = |c: char| c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
     let escape = |c: char| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-    crate::names::quoted(text).chars().map(escape).collect()
+    quoted(text).chars().map(escape).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use plumb_core::Result;
+use plumb_core::{Result, text::quoted};
 use plumb_schema::Shape;
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     folder::Files,
     layout::{CONFIG, Layout, MemberKind, Module},
-    names::{identifier, quoted, quoted_list},
+    names::{identifier, quoted_list},
 };
 
 pub fn write(tables: &Tables, path: &[String], module: &Module, files: &Files) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The script and the declarations of each resource and function.
 
 use itertools::Itertools;
-use plumb_core::Result;
+use plumb_core::{Result, text::quoted};
 use plumb_schema::{Docs, Function, Property, Resource, Returns};
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     folder::Files,
     layout::{Layout, Member, MemberKind, arguments_of},
-    names::{identifier, quoted, quoted_list, upper_first},
+    names::{identifier, quoted_list, upper_first},
 };
 
 /// A member's two files, as they are being written.

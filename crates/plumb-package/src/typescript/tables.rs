@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
+use plumb_core::text::quoted;
 use plumb_schema::{Property, Shape};
 
 use super::{LANGUAGE, NOTICE};
 use crate::{
     layout::Layout,
-    names::{identifier, literal, quoted, quoted_list},
+    names::{identifier, literal, quoted_list},
 };
 
 pub struct Tables<'a> {

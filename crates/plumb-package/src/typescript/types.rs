@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use heck::ToUpperCamelCase;
 use itertools::Itertools;
-use plumb_core::{Config, Result};
+use plumb_core::{Config, Result, text::quoted};
 use plumb_schema::{Case, Property, Shape, Type, TypeKind};
 use rayon::prelude::*;
 
@@ -12,7 +12,7 @@ use super::{LANGUAGE, NOTICE, comment, declarations_header};
 use crate::{
     folder::Files,
     layout::{Layout, TypeEntry, Use},
-    names::{identifier, literal, quoted},
+    names::{identifier, literal},
 };
 
 /// How a type is used.

@@ -90,7 +90,3 @@ fn digest(value: impl Hash) -> u64 {
     value.hash(&mut hasher);
     hasher.finish()
 }
-
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}

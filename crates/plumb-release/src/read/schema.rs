@@ -1,12 +1,12 @@
 //! Pulumi package schemas.
 
 use itertools::Itertools;
-use plumb_core::{Result, Value};
+use plumb_core::{Result, Value, text::quoted};
 use plumb_schema::{
     Docs, Function, NamedType, Package, Properties, Resource, Returns, Shape, Type, TypeKind,
 };
 
-use super::{Parsed, digest, quoted};
+use super::{Parsed, digest};
 use crate::{
     api::{Declaration, Flow, Kind, Link, Member, Ty, dotted},
     code::{Registration, Treatment},

@@ -1,10 +1,13 @@
 //! Looking inside strings.
 
 use itertools::Itertools;
-use plumb_core::{PropertyPath, text::count};
+use plumb_core::{
+    PropertyPath,
+    text::{count, quoted},
+};
 use similar::DiffTag;
 
-use super::{Differ, Sign, embedded, lists::align, values::quoted};
+use super::{Differ, Sign, embedded, lists::align};
 use crate::{Line, Tone};
 
 /// How many strings within strings are opened.

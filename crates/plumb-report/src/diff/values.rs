@@ -1,7 +1,11 @@
 //! Whole values: on one line where they fit, and otherwise as a block.
 
 use itertools::Itertools;
-use plumb_core::{ArchiveSource, AssetSource, Map, PropertyPath, Text, Value, json::MASK, text::count};
+use plumb_core::{
+    ArchiveSource, AssetSource, Map, PropertyPath, Text, Value,
+    json::MASK,
+    text::{count, quoted},
+};
 
 use super::{Differ, Sign, visible};
 use crate::{Line, Tone};
@@ -111,10 +115,6 @@ impl Differ {
 
 fn spaced(text: Option<&str>) -> String {
     text.map(|text| format!(" {text}")).unwrap_or_default()
-}
-
-pub(super) fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
 }
 
 fn atom(value: &Value) -> String {

@@ -1,12 +1,13 @@
 //! Python's annotations.
 
 use itertools::Itertools;
+use plumb_core::text::quoted;
 use ruff_python_ast::{self as ast, Expr};
 
 use super::{dotted_name, range};
 use crate::{
     api::{Parameter, Passing, Signature, Ty},
-    read::{generated, quoted},
+    read::generated,
 };
 
 pub(super) fn annotated(source: &str, annotation: Option<&Expr>) -> Ty {

@@ -8,8 +8,8 @@ use oxc_ast::ast::{
     self, ClassElement, ImportDeclarationSpecifier, Statement, TSNamespaceDeclarationBody, TSType,
 };
 use oxc_span::{GetSpan, Span};
+use plumb_core::text::quoted;
 
-use super::quoted;
 use crate::{
     api::{Declaration, Flow, Kind, Link, Member, Module, Ty, dotted},
     role,

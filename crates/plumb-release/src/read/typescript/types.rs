@@ -3,11 +3,12 @@
 use itertools::Itertools;
 use oxc_ast::ast::{self, TSSignature, TSType};
 use oxc_span::{GetSpan, Span};
+use plumb_core::text::quoted;
 
 use super::Reader;
 use crate::{
     api::{Member, Parameter, Passing, Signature, Ty},
-    read::{generated, quoted},
+    read::generated,
 };
 
 impl Reader<'_> {
