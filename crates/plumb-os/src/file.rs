@@ -82,6 +82,14 @@ pub fn private_folder(parent: &Path) -> io::Result<tempfile::TempDir> {
     builder.prefix("plumb-").tempdir_in(parent)
 }
 
+/// The outcome of something done to a file, with `None` if there is no such file.
+pub fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
 /// Makes the names in a folder durable. Without it, a power cut can undo a rename.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     // Windows cannot open a folder as a file, and NTFS journals names by itself.

@@ -6,10 +6,7 @@ use plumb_core::Result;
 
 /// The file's bytes, or `None` if there is no such file.
 pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
-    match fs_err::read(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        read => Ok(Some(read?)),
-    }
+    Ok(plumb_os::unless_missing(fs_err::read(path))?)
 }
 
 /// Makes the folder that a file is about to be written to.

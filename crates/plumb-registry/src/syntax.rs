@@ -1,6 +1,6 @@
 //! Reading the literal values of Terraform's settings files.
 
-use std::{io::ErrorKind, path::Path};
+use std::path::Path;
 
 use hcl_edit::{
     expr::{Expression, ObjectKey},
@@ -10,11 +10,8 @@ use plumb_core::{Context, Result, failure, text};
 
 /// The text of a file, or `None` if there is no such file.
 pub fn read_if_present(path: &Path) -> Result<Option<String>> {
-    match fs_err::read(path) {
-        Ok(bytes) => Ok(Some(text::decode(&bytes).context(path.display())?.into_owned())),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error.into()),
-    }
+    let Some(bytes) = plumb_os::unless_missing(fs_err::read(path))? else { return Ok(None) };
+    Ok(Some(text::decode(&bytes).context(path.display())?.into_owned()))
 }
 
 /// The failure does not quote the line, which could hold a token.

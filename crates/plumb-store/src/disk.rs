@@ -2,7 +2,7 @@
 
 use std::{
     fs::{File, Metadata},
-    io::{self, ErrorKind, Read, Write},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant, SystemTime},
@@ -10,7 +10,7 @@ use std::{
 
 use jiff::Timestamp;
 use plumb_core::{Context, Result, async_trait, failure};
-use plumb_os::{Access, FileLock, STAGING_PREFIX};
+use plumb_os::{Access, FileLock, STAGING_PREFIX, unless_missing};
 use walkdir::WalkDir;
 
 use crate::{Bytes, Condition, Entry, Object, Store, Version, location::UrlOptions};
@@ -90,7 +90,7 @@ impl Disk {
         staged.as_file().sync_all()?;
         let version = version_of(&staged.as_file().metadata()?)?;
         let guard = (*condition != Condition::Always).then(|| self.guard(key)).transpose()?;
-        let current = found(path.metadata())?.as_ref().map(version_of).transpose()?;
+        let current = unless_missing(path.metadata())?.as_ref().map(version_of).transpose()?;
         if !condition.holds(current.as_ref()) {
             return Ok(None);
         }
@@ -107,7 +107,7 @@ impl Disk {
     fn remove(&self, key: &str) -> io::Result<()> {
         let path = self.root.join(key);
         remove_attributes(&path)?;
-        found(std::fs::remove_file(&path)).map(drop)
+        unless_missing(std::fs::remove_file(&path)).map(drop)
     }
 
     fn guard(&self, key: &str) -> io::Result<FileLock> {
@@ -133,7 +133,7 @@ impl Disk {
         for item in walk.filter_entry(|item| key_of(item.path()).starts_with(prefix)) {
             // Files come and go during a listing.
             let listed = item.and_then(|item| Ok((key_of(item.path()), item.metadata()?)));
-            let Some((key, metadata)) = found(listed.map_err(io::Error::from))? else { continue };
+            let Some((key, metadata)) = unless_missing(listed.map_err(io::Error::from))? else { continue };
             let internal =
                 key.ends_with(ATTRIBUTES_SUFFIX) || key.ends_with(GUARD_FILE) || key.contains(STAGING_PREFIX);
             if metadata.is_file() && !internal {
@@ -149,7 +149,7 @@ impl Disk {
 impl Store for Disk {
     async fn get(&self, key: &str) -> Result<Option<Object>> {
         self.run("read", key, |disk, key| {
-            let Some(mut file) = found(File::open(disk.root.join(key)))? else { return Ok(None) };
+            let Some(mut file) = unless_missing(File::open(disk.root.join(key)))? else { return Ok(None) };
             let version = version_of(&file.metadata()?)?;
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
@@ -193,13 +193,6 @@ impl Store for Disk {
     }
 }
 
-fn found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
-    match outcome {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
-}
-
 fn modified(metadata: &Metadata) -> io::Result<Timestamp> {
     Timestamp::try_from(metadata.modified()?).map_err(io::Error::other)
 }
@@ -211,7 +204,7 @@ fn version_of(metadata: &Metadata) -> io::Result<Version> {
 fn remove_attributes(path: &Path) -> io::Result<()> {
     let mut attributes = path.as_os_str().to_owned();
     attributes.push(ATTRIBUTES_SUFFIX);
-    found(std::fs::remove_file(attributes)).map(drop)
+    unless_missing(std::fs::remove_file(attributes)).map(drop)
 }
 
 /// Creates a folder and those above it, durably.

@@ -1,10 +1,11 @@
 use std::{
-    io::{self, ErrorKind, Write},
+    io::{self, Write},
     path::{Component, Path, PathBuf},
 };
 
 use aws_lc_rs::digest::{SHA256, digest};
 use plumb_core::{Context, Map, Object, Resource, Result, Subject, Text, Urn, Value, async_trait, failure};
+use plumb_os::unless_missing;
 use tokio::task::spawn_blocking;
 
 use super::secret_if;
@@ -100,13 +101,6 @@ fn write_whole(path: &Path, content: &str, mode: u32) -> io::Result<()> {
     plumb_os::set_mode(draft.path(), mode)?;
     draft.persist(path)?;
     Ok(())
-}
-
-fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
 }
 
 fn holds_secret(inputs: &Map) -> bool {
