@@ -7,7 +7,7 @@ use std::{
 
 use plumb_core::{
     Action, Change, Fold, Goal, Journal, OperationId, PendingOperation, ProviderRef, Reason, Resource,
-    Result, Slot, Snapshot, Status, Step, Text, Transform, Urn, failure,
+    Result, Slot, Snapshot, Status, Step, Text, Transform, Urn, Value, failure,
 };
 use tokio::sync::SetOnce;
 
@@ -29,8 +29,6 @@ pub(crate) struct Ledger {
     claims: HashMap<Slot, Urn>,
     /// The entries that were claimed and have since been replaced.
     superseded: HashMap<Slot, Urn>,
-    /// What each URN that was given up in this run became. No other resource can take it in this run.
-    renamed: HashMap<Urn, Urn>,
     pub declared: HashMap<Urn, Declared>,
     /// Entries that are being deleted ahead of their replacement, or have been.
     pub going: HashMap<Slot, Going>,
@@ -121,7 +119,6 @@ impl Ledger {
             by_id: HashMap::new(),
             claims: HashMap::new(),
             superseded: HashMap::new(),
-            renamed: HashMap::new(),
             declared: HashMap::new(),
             going: HashMap::new(),
             current: HashSet::new(),
@@ -159,39 +156,34 @@ impl Ledger {
 
     /// Applies changes, and queues them in the journal as one. Writing what is already there costs nothing.
     pub fn commit(&mut self, mut changes: Vec<Change>) {
-        for change in &mut changes {
-            if let Change::Put { slot, resource } = change {
-                self.follow_renames(*slot, resource);
-            }
-        }
-        changes.retain(|change| match change {
-            Change::Put { slot, resource } => self.fold.get(*slot).as_ref() != Some(resource),
-            Change::Note { key, value } => {
-                self.fold.notes().get(key).unwrap_or(&plumb_core::Value::Null) != value
-            }
-            _ => true,
-        });
-        for change in &changes {
-            if let Change::Put { slot, resource } = change
-                && self.fold.get(*slot).is_none_or(|old| old.id != resource.id)
-            {
-                self.index_id(*slot, resource);
-            }
-            self.fold.apply(change.clone());
-        }
+        changes.retain_mut(|change| self.apply(change));
         if !changes.is_empty() {
             self.journal.record(changes);
         }
     }
 
-    /// A task may write back an entry that it read before another task renamed what the entry refers to.
-    fn follow_renames(&mut self, slot: Slot, resource: &mut Arc<Resource>) {
-        if let Some(old) = self.fold.get(slot).filter(|old| old.urn != resource.urn) {
-            self.renamed.insert(old.urn.clone(), resource.urn.clone());
+    /// False if the change would change nothing.
+    fn apply(&mut self, change: &mut Change) -> bool {
+        match change {
+            Change::Put { slot, resource } => {
+                // A task may write back an entry that it read before another task renamed what the entry
+                // refers to. No other resource can take a URN in the run that gave it up.
+                self.fold.follow_renames(resource);
+                let old = self.fold.get(*slot);
+                if old.as_ref() == Some(resource) {
+                    return false;
+                }
+                if old.is_none_or(|old| old.id != resource.id) {
+                    self.index_id(*slot, resource);
+                }
+            }
+            Change::Note { key, value } if self.fold.notes().get(key).unwrap_or(&Value::Null) == value => {
+                return false;
+            }
+            _ => {}
         }
-        if !self.renamed.is_empty() && resource.references().any(|urn| self.renamed.contains_key(urn)) {
-            Arc::make_mut(resource).redirect(|urn| Some(self.renamed.get(urn).unwrap_or(urn).clone()));
-        }
+        self.fold.apply(change.clone());
+        true
     }
 
     pub fn put(&mut self, slot: Slot, resource: Arc<Resource>) {

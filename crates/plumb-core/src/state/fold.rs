@@ -69,6 +69,11 @@ impl Fold {
         self.entries.get(&slot).map(|entry| self.current(entry))
     }
 
+    /// Brings up to date an entry that may have been read before any of the renames so far.
+    pub fn follow_renames(&self, resource: &mut Arc<Resource>) {
+        self.follow_renames_since(0, resource);
+    }
+
     /// Whether any entry has changed its URN.
     pub fn has_renames(&self) -> bool {
         !self.renames.is_empty()
@@ -120,11 +125,14 @@ impl Fold {
 
     fn current(&self, entry: &Entry) -> Arc<Resource> {
         let mut resource = entry.resource.clone();
-        if self.has_renames() && resource.references().any(|urn| self.renamed(urn, entry.written).is_some()) {
-            Arc::make_mut(&mut resource)
-                .redirect(|urn| Some(self.renamed(urn, entry.written).unwrap_or(urn).clone()));
-        }
+        self.follow_renames_since(entry.written, &mut resource);
         resource
+    }
+
+    fn follow_renames_since(&self, since: Tick, resource: &mut Arc<Resource>) {
+        if self.has_renames() && resource.references().any(|urn| self.renamed(urn, since).is_some()) {
+            Arc::make_mut(resource).redirect(|urn| Some(self.renamed(urn, since).unwrap_or(urn).clone()));
+        }
     }
 
     /// What a URN that was written at `since` has become, if it has changed.
