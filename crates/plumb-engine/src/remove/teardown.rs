@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use plumb_core::{
-    Change, Deletion, Diagnostic, Moment, Op, Operation, Removal, Resource, Result, Role, Slot, Step, Urn,
-    Verb, Verdict,
+    Change, Deletion, Diagnostic, Moment, Op, Operation, Provider, Removal, Resource, Result, Role, Slot,
+    Step, Urn, Verb, Verdict,
 };
 
 use super::{Disposal, order::Node};
@@ -22,6 +22,25 @@ struct Job {
     rides: bool,
     /// Those that go with this one. They stay in the state until it has really gone.
     riders: Vec<Disposal>,
+}
+
+/// What is to be done about a job's entry, once its turn has come.
+enum Ending {
+    /// Nothing: it has gone already, or another job or the end of the sweep takes it.
+    Elsewhere,
+    /// The entry goes, and no provider is called.
+    Drop(Arc<Resource>),
+    /// Its object turned out not to exist, which took the entry with it.
+    Gone,
+    /// The entry goes, but its object is now another's.
+    Spare {
+        old: Arc<Resource>,
+        why: Diagnostic,
+    },
+    Delete {
+        old: Arc<Resource>,
+        provider: Arc<dyn Provider>,
+    },
 }
 
 impl Engine {
@@ -53,48 +72,57 @@ impl Engine {
     }
 
     async fn dispose(&self, job: &Job) -> Result<()> {
-        let Disposal { slot, why, .. } = job.disposal;
         self.check_running()?;
-        let Some(old) = self.ledger.lock().get(slot) else { return Ok(()) };
-        // A provider stays until nothing uses it, which only the end of the sweep can tell.
-        if job.rides || old.urn.is_provider() {
-            return Ok(());
+        match self.ending(job).await? {
+            Ending::Elsewhere => Ok(()),
+            Ending::Drop(old) => self.let_go(&job.disposal, &old).await,
+            Ending::Gone => self.let_riders_go(job).await,
+            Ending::Spare { old, why } => {
+                self.events.report(why.about(&old.urn));
+                self.let_go(&job.disposal, &old).await?;
+                self.delete_riders(job).await
+            }
+            Ending::Delete { old, provider } => self.delete(job, &old, &*provider).await,
         }
+    }
+
+    async fn ending(&self, job: &Job) -> Result<Ending> {
+        let Disposal { slot, why, .. } = job.disposal;
+        // A provider stays until nothing uses it, which only the end of the sweep can tell.
+        let old = self.ledger.lock().get(slot).filter(|old| !job.rides && !old.urn.is_provider());
+        let Some(old) = old else { return Ok(Ending::Elsewhere) };
         // An early deletion starts before the program does. Its hooks, which may say that the object must
         // stay, are sure to be in place only once it has declared the provider.
         if self.conventions.planned_order && !self.run.preview && !self.program_ended.is_cancelled() {
             self.provider_of(&old).await?;
         }
-        let forget = self.verdict(&old, why).await? == Verdict::Forget;
-        if !has_object(&old) || old.external || old.retain_on_delete || forget {
-            let old =
-                if forget { Arc::new(Resource { retain_on_delete: true, ..(*old).clone() }) } else { old };
-            return self.let_go(&job.disposal, &old).await;
+        if self.verdict(&old, why).await? == Verdict::Forget {
+            return Ok(Ending::Drop(Arc::new(Resource { retain_on_delete: true, ..(*old).clone() })));
         }
         // It has just been read, and its old provider may be waiting for the outputs of its replacement.
-        if self.run.preview && why == Removal::Replaced && old.placement.is_some() {
-            return self.let_go(&job.disposal, &old).await;
+        let is_foregone = self.run.preview && why == Removal::Replaced && old.placement.is_some();
+        if !is_deletable(&old) || is_foregone {
+            return Ok(Ending::Drop(old));
         }
         let provider = self.provider_of(&old).await?;
-        let Some(old) = self.current(slot, &*provider, &old, &old).await? else {
-            return self.let_riders_go(job).await;
-        };
+        let Some(old) = self.current(slot, &*provider, &old, &old).await? else { return Ok(Ending::Gone) };
         let owner = self.ledger.lock().other_owner(slot, &old, provider.traits());
-        if let Some(owner) = owner {
-            let id = old.id.as_deref().unwrap_or_default();
-            let message = format!(
-                "the object `{id}` was not deleted, because `{}` now owns it; only the old entry `{}` was dropped",
-                owner.urn, old.urn
-            );
-            self.events.report(Diagnostic::warning(message).about(&old.urn));
-            self.let_go(&job.disposal, &old).await?;
-            return self.delete_riders(job).await;
-        }
+        let Some(owner) = owner else { return Ok(Ending::Delete { old, provider }) };
+        let id = old.id.as_deref().unwrap_or_default();
+        let message = format!(
+            "the object `{id}` was not deleted, because `{}` now owns it; only the old entry `{}` was dropped",
+            owner.urn, old.urn
+        );
+        Ok(Ending::Spare { old, why: Diagnostic::warning(message) })
+    }
+
+    async fn delete(&self, job: &Job, old: &Arc<Resource>, provider: &dyn Provider) -> Result<()> {
+        let slot = job.disposal.slot;
         self.note_deletion(&job.disposal);
-        let step = self.shown_step(&job.disposal, &old);
-        let old = self.as_created(slot, &old);
+        let step = self.shown_step(&job.disposal, old);
+        let old = self.as_created(slot, old);
         let operation = Operation::Delete { old: &old, timeout: old.settings().timeouts.delete };
-        let call = Call { provider: &*provider, operation, step, seed: None };
+        let call = Call { provider, operation, step, seed: None };
         self.operate(call, |ledger, effect| match effect {
             Effect::Exists(left) => vec![Change::Put { slot, resource: left.clone() }],
             Effect::Deleted => {
@@ -184,6 +212,11 @@ impl Engine {
     }
 }
 
+/// Whether an object goes when the entry does.
+fn is_deletable(entry: &Resource) -> bool {
+    has_object(entry) && !entry.external && !entry.retain_on_delete
+}
+
 fn removal(ledger: &mut Ledger, disposal: &Disposal) -> Vec<Change> {
     let slot = disposal.slot;
     let change = match ledger.get(slot).filter(|_| disposal.why == Removal::Replaced) {
@@ -215,7 +248,7 @@ fn jobs(disposals: Vec<Disposal>) -> Vec<Job> {
     let mut carriers: HashMap<(Urn, bool), usize> = HashMap::new();
     for disposal in disposals {
         let resource = disposal.resource.clone();
-        let goes = has_object(&resource) && !resource.external && !resource.retain_on_delete;
+        let goes = is_deletable(&resource);
         // A live object is not inside one that was replaced before it.
         let hosts = resource
             .settings()
