@@ -1,13 +1,8 @@
 //! The checks that stand between a decision and the loss of an object.
 
-use plumb_core::{
-    Action, INTERNAL_KEY, Map, Removal, Resource, Result, Slot, Traits, Verdict, failure, text::shell_quote,
-};
+use plumb_core::{Action, Removal, Resource, Result, Slot, Verdict, failure, text::shell_quote};
 
-use crate::{engine::Engine, ledger::Ledger, refresh::has_object};
-
-/// IDs that providers give to objects that have none.
-const PLACEHOLDER_IDS: [&str; 3] = ["", "none", "missing ID"];
+use crate::{engine::Engine, refresh::has_object};
 
 impl Engine {
     pub fn check_unprotected(&self, old: &Resource, why: Removal) -> Result<()> {
@@ -72,49 +67,5 @@ impl Engine {
             }
         }
         Ok(verdict)
-    }
-}
-
-impl Ledger {
-    /// A live entry that is the same real object as `old`. Deleting `old` would take the object from under it.
-    ///
-    /// Where an ID does not identify an object, that is one just made with all the same outputs: its
-    /// provider cannot tell them apart. A placed resource is deleted regardless, as Terraform would.
-    pub fn other_owner(
-        &self,
-        slot: Slot,
-        old: &Resource,
-        traits: Traits,
-    ) -> Option<std::sync::Arc<Resource>> {
-        if !traits.ids_identify && old.placement.is_some() {
-            return None;
-        }
-        let is_new = |other: &Resource| {
-            self.declared
-                .get(&other.urn)
-                .is_some_and(|it| matches!(it.action, Action::Create | Action::Replace))
-        };
-        let is_same =
-            |other: &Resource| traits.ids_identify || (is_new(other) && other.outputs.same_as(&old.outputs));
-        let id = old.id.as_ref().filter(|id| !PLACEHOLDER_IDS.contains(&&***id))?;
-        let owns = |other: &Resource| !other.condemned && !other.pending_replacement && !other.external;
-        let mut others =
-            self.with_id(id).filter(|(other, _)| *other != slot && !self.going.contains_key(other));
-        others
-            .find(|(_, other)| {
-                owns(other) && other.ty() == old.ty() && is_same(other) && self.same_account(old, other)
-            })
-            .map(|(_, other)| other)
-    }
-
-    /// Whether two resources have one provider, or two that differ only in version.
-    fn same_account(&self, a: &Resource, b: &Resource) -> bool {
-        let settings = |resource: &Resource| {
-            let provider = self.provider(resource.provider.as_ref()?)?;
-            let settings =
-                provider.inputs.iter().filter(|(key, _)| !["version", INTERNAL_KEY].contains(&&***key));
-            Some(settings.map(|(key, value)| (key.clone(), value.clone())).collect::<Map>())
-        };
-        a.provider == b.provider || settings(a).zip(settings(b)).is_some_and(|(a, b)| a.same_as(&b))
     }
 }

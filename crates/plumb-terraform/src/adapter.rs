@@ -15,7 +15,7 @@ use crate::{
     dialect::{Dialect, Form, Instance},
     lease,
     plugin::Plugin,
-    replacement::{Successors, may_overwrite},
+    replacement::may_overwrite,
     session::{self, Change, Outcome, Session, Topic},
     timeouts,
 };
@@ -27,7 +27,6 @@ pub struct Adapter {
     plugin: Arc<Plugin>,
     dialect: Arc<dyn Dialect>,
     configured: Mutex<Option<Configured>>,
-    successors: Successors,
 }
 
 struct Configured {
@@ -39,7 +38,7 @@ struct Configured {
 
 impl Adapter {
     pub fn new(plugin: Arc<Plugin>, dialect: Arc<dyn Dialect>) -> Self {
-        Self { plugin, dialect, configured: Mutex::default(), successors: Successors::default() }
+        Self { plugin, dialect, configured: Mutex::default() }
     }
 
     fn session_if_known(&self) -> Result<Option<Arc<Session>>> {
@@ -124,17 +123,7 @@ impl Adapter {
             let attributes = change.planned.attributes.clone();
             return Ok(Applied::Done(Some(form.object(&Instance { attributes, ..change.prior.clone() }))));
         }
-        let outcome = timeouts::apply(&session, topic, &change, operation).await?;
-        if let Outcome::Answered { object, verdict: Ok(()) } = &outcome
-            && self.dialect.creates_first()
-        {
-            match (operation, object) {
-                (Operation::Create { urn, .. }, Some(created)) => self.successors.remember(urn, created),
-                (Operation::Delete { .. }, _) => self.successors.check(&session, topic).await,
-                _ => {}
-            }
-        }
-        Ok(match outcome {
+        Ok(match timeouts::apply(&session, topic, &change, operation).await? {
             Outcome::InDoubt(failure) => Applied::InDoubt(failure),
             Outcome::Answered { object, verdict } => {
                 let object = object.map(|instance| form.object(&instance));

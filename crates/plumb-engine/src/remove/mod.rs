@@ -7,6 +7,7 @@ mod ahead;
 mod early;
 mod mixed;
 mod order;
+mod owners;
 mod sweep;
 mod teardown;
 
@@ -25,6 +26,8 @@ pub(crate) struct Disposal {
     /// If `Replaced`, the entry stays behind to say that a replacement is due.
     pub why: Removal,
     pub reason: Reason,
+    /// Whether a newer object of its type is staying, and so may have been made in its place.
+    pub has_successor: bool,
     pub done: Latch,
 }
 
@@ -32,7 +35,7 @@ impl Disposal {
     pub fn new(slot: Slot, resource: Arc<Resource>, why: Removal, reason: Reason) -> Self {
         let (why, reason) =
             if resource.condemned { (Removal::Condemned, Reason::Superseded) } else { (why, reason) };
-        Self { slot, resource, why, reason, done: Latch::default() }
+        Self { slot, resource, why, reason, has_successor: false, done: Latch::default() }
     }
 }
 

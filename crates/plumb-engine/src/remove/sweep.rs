@@ -37,10 +37,16 @@ impl Engine {
         hold_what_is_needed(&entries, &mut fates);
 
         let reason = if self.run.kind == RunKind::Destroy { Reason::Destroying } else { Reason::LeftProgram };
-        let doomed = entries.into_iter().zip(fates).filter(|(_, fate)| *fate == Fate::Doomed);
-        let mut disposals: Vec<Disposal> = doomed
-            .map(|((slot, old), _)| Disposal::new(slot, old, Removal::Undeclared, reason.clone()))
-            .collect();
+        let (mut disposals, mut staying) = (Vec::new(), Vec::new());
+        for ((slot, entry), fate) in entries.into_iter().zip(fates) {
+            match fate {
+                Fate::Doomed => {
+                    disposals.push(Disposal::new(slot, entry, Removal::Undeclared, reason.clone()))
+                }
+                _ => staying.push((slot, entry)),
+            }
+        }
+        let successors = self.find_successors(&mut disposals, &staying);
         // These objects depend on each other as they did when the run began.
         disposals.sort_by_key(|disposal| disposal.slot);
         // Every refusal comes before any deletion.
@@ -65,6 +71,7 @@ impl Engine {
         for latch in self.tear_down(disposals, waits) {
             latch.wait().await;
         }
+        self.check_successors(successors).await;
         self.remove_unused(providers).await
     }
 

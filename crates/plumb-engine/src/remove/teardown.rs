@@ -106,14 +106,10 @@ impl Engine {
         }
         let provider = self.provider_of(&old).await?;
         let Some(old) = self.current(slot, &*provider, &old, &old).await? else { return Ok(Ending::Gone) };
-        let owner = self.ledger.lock().other_owner(slot, &old, provider.traits());
-        let Some(owner) = owner else { return Ok(Ending::Delete { old, provider }) };
-        let id = old.id.as_deref().unwrap_or_default();
-        let message = format!(
-            "the object `{id}` was not deleted, because `{}` now owns it; only the old entry `{}` was dropped",
-            owner.urn, old.urn
-        );
-        Ok(Ending::Spare { old, why: Diagnostic::warning(message) })
+        Ok(match self.reason_to_spare(&job.disposal, &old, &*provider).await {
+            Some(why) => Ending::Spare { old, why },
+            None => Ending::Delete { old, provider },
+        })
     }
 
     async fn delete(&self, job: &Job, old: &Arc<Resource>, provider: &dyn Provider) -> Result<()> {
@@ -213,7 +209,7 @@ impl Engine {
 }
 
 /// Whether an object goes when the entry does.
-fn is_deletable(entry: &Resource) -> bool {
+pub(super) fn is_deletable(entry: &Resource) -> bool {
     has_object(entry) && !entry.external && !entry.retain_on_delete
 }
 

@@ -44,6 +44,8 @@ pub struct World {
     /// Objects that the stack may lose sight of, because it was told to leave them.
     pub released: HashSet<Text>,
     pub terraform: bool,
+    /// Whether the provider is Terraform's, though the program is not.
+    pub bridged: bool,
     /// Whether deleting an object that another's `key` names is a fault of the engine's.
     pub strict_order: bool,
     pub random: Option<fastrand::Rng>,
@@ -240,7 +242,8 @@ fn diff(old: Option<&Resource>, new: &Map, immutable: &[&str]) -> Diff {
 #[async_trait]
 impl Provider for Regional {
     fn traits(&self) -> Traits {
-        let terraform = self.cloud.0.lock().terraform;
+        let world = self.cloud.0.lock();
+        let terraform = world.terraform || world.bridged;
         Traits { ids_identify: !terraform, marks_secrets: false, taints_partial: terraform }
     }
 

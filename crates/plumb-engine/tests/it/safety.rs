@@ -8,11 +8,24 @@ fn protected(spec: Spec) -> Spec {
 
 #[tokio::test]
 async fn a_rename_against_an_idempotent_api_keeps_the_object() {
-    let mut stack = Scenario::default();
-    stack.up([thing("old").set("fixed", "bucket")]).await;
-    let run = stack.up([thing("new").set("fixed", "bucket")]).await;
-    assert_eq!((run.calls.as_str(), stack.stored().as_str(), stack.objects()), ("create new", "new", 1));
-    assert!(run.said().contains("::old") && run.said().contains("::new"), "{}", run.said());
+    for (mut stack, value) in [(Scenario::default(), 2), (Scenario::bridged(), 1), (Scenario::bridged(), 2)] {
+        stack.up([thing("old").set("fixed", "bucket").set("value", 1)]).await;
+        let run = stack.up([thing("new").set("fixed", "bucket").set("value", value)]).await;
+        assert_eq!((run.calls.as_str(), stack.stored().as_str(), stack.objects()), ("create new", "new", 1));
+        assert!(run.said().contains("::old") && run.said().contains("::new"), "{}", run.said());
+    }
+}
+
+#[tokio::test]
+async fn so_does_a_rename_that_takes_two_runs() {
+    for mut stack in [Scenario::default(), Scenario::bridged()] {
+        stack.up([thing("old").set("fixed", "bucket").set("value", 1)]).await;
+        let program = || [thing("new").set("fixed", "bucket").set("value", 2)];
+        stack.fault("create new", Fault::Interrupt).up(program()).await;
+        assert_eq!(stack.stored(), "new, old");
+        assert_eq!(stack.up(program()).await.calls, "");
+        assert_eq!((stack.stored().as_str(), stack.objects()), ("new", 1));
+    }
 }
 
 #[tokio::test]

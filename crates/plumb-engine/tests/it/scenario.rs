@@ -43,6 +43,12 @@ impl Scenario {
         scenario
     }
 
+    pub fn bridged() -> Self {
+        let scenario = Self::default();
+        scenario.cloud.0.lock().bridged = true;
+        scenario
+    }
+
     pub fn fault(&mut self, call: &str, fault: Fault) -> &mut Self {
         self.cloud.0.lock().faults.insert(call.into(), fault);
         self

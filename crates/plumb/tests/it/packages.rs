@@ -186,30 +186,32 @@ fn with_resources() -> Option<(Sandbox, impl Fn(&Sandbox, &str))> {
 #[test]
 fn a_file_outlives_its_replacement_and_its_renaming() {
     let Some((sandbox, declare)) = with_resources() else { return };
-    for (name, path, content, flags) in [
-        ("note", "a.txt", "first", ""),
-        ("note", "a.txt", "second", ""),
-        ("note", "a.txt", "second", "--replace **::note"),
-        ("memo", "a.txt", "second", ""),
-        ("memo", "b.txt", "second", ""),
+    let file = |name: &str, path: &str, content: &str, mode: &str| {
+        let properties = format!("{{filename: {path}, content: {content}, filePermission: '{mode}'}}");
+        declare(&sandbox, &format!("{name}: {{type: local:File, properties: {properties}}}"));
+    };
+    for (name, path, content, mode, flags) in [
+        ("note", "a.txt", "first", "0644", ""),
+        ("note", "a.txt", "second", "0644", ""),
+        ("note", "a.txt", "second", "0644", "--replace **::note"),
+        ("memo", "a.txt", "second", "0644", ""),
+        ("memo", "b.txt", "second", "0644", ""),
+        ("slip", "b.txt", "third", "0644", ""),
+        ("card", "b.txt", "third", "0600", ""),
+        ("card", "./b.txt", "fourth", "0600", ""),
     ] {
-        declare(
-            &sandbox,
-            &format!("{name}: {{type: local:File, properties: {{filename: {path}, content: {content}}}}}"),
-        );
+        file(name, path, content, mode);
         sandbox.ok(&format!("up --yes {flags}"));
         assert_eq!(sandbox.read(path), content);
     }
     assert!(!sandbox.path("a.txt").exists());
 
-    declare(&sandbox, "memo: {type: local:File, properties: {filename: ./b.txt, content: third}}");
+    // Nothing tells this from a move to another file.
+    file("card", "b.txt", "fourth", "0600");
     let outcome = sandbox.run("up --yes");
-    assert!(
-        outcome.code == Some(1) && outcome.to_string().contains("also removed its replacement"),
-        "{outcome}"
-    );
-    sandbox.ok("up --yes --refresh");
-    assert_eq!(sandbox.read("b.txt"), "third");
+    assert!(outcome.code == Some(1) && outcome.to_string().contains("also removed `card`"), "{outcome}");
+    sandbox.ok("up --yes");
+    assert_eq!(sandbox.read("b.txt"), "fourth");
 }
 
 #[test]
