@@ -139,6 +139,7 @@ impl Engine {
         let rest = async {
             self.program_ended.cancel();
             self.settle().await;
+            self.follow_moved_blocks();
             let complete = complete && !self.has_foreign_errors();
             let follows_plan = self.schedule.get().is_some();
             if self.stop.is_cancelled() || !(complete || follows_plan) {

@@ -6,6 +6,7 @@
 mod ahead;
 mod early;
 mod mixed;
+mod moves;
 mod order;
 mod owners;
 mod sweep;

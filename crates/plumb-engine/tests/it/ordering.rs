@@ -21,6 +21,18 @@ async fn create_before_destroy_turns_the_order_around() {
 }
 
 #[tokio::test]
+async fn a_deposed_object_goes_before_a_block_that_has_moved_in_this_run_or_a_later_one() {
+    let moved = || {
+        [thing("z").formerly("a").set("key", 2), thing("b").using("key", "z").with(|b| b.create_first = true)]
+    };
+    let mut stack = Scenario::terraform();
+    stack.up(pair(1, true)).await;
+    assert_eq!(stack.fault("delete b", Fault::Fail).up(moved()).await.calls, "create z, create b, delete b");
+    assert_eq!(stack.fault("delete b", Fault::Fail).up(moved()).await.calls, "delete b");
+    assert_eq!(stack.up(moved()).await.calls, "delete b, delete z");
+}
+
+#[tokio::test]
 async fn a_removed_block_goes_before_what_it_used_or_what_used_it_changes() {
     let mut stack = Scenario::terraform();
     stack.up([thing("a"), thing("b").using("value", "a"), thing("c").using("value", "b")]).await;
