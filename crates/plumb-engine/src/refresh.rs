@@ -125,7 +125,9 @@ impl Engine {
         let mut outputs = Diff::between(&before.outputs, &new.outputs);
         outputs.changes.iter_mut().for_each(|change| change.of_inputs = false);
         let inputs = Diff::between(&before.inputs, &new.inputs);
-        if new.external || self.settings.outputs_drift || !(outputs.differs || inputs.differs) {
+        // Terraform shows every attribute that a read finds changed.
+        let shows_all = new.external || self.settings.outputs_drift || self.conventions.refreshes;
+        if shows_all || !(outputs.differs || inputs.differs) {
             return outputs;
         }
         match self.would_be_undone(like, before, new).await {
@@ -137,8 +139,7 @@ impl Engine {
 
     /// `None` if the provider cannot tell from stored inputs. The read stands all the same.
     async fn would_be_undone(&self, like: &Resource, before: &Resource, new: &Resource) -> Option<bool> {
-        let provider =
-            self.provider_of(like).await.ok().filter(|provider| !provider.traits().taints_partial)?;
+        let provider = self.provider_of(like).await.ok()?;
         let request = PlanRequest {
             urn: &new.urn,
             old: Some(new),

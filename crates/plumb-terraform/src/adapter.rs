@@ -5,8 +5,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use plumb_core::{
     Applied, Diff, INTERNAL_KEY, Invocation, Lease, Map, Monitor, Object, Operation, PlanRequest, Planned,
-    PropertyChange, Provider, Purpose, ReadRequest, Resource, Result, Returned, Subject, Traits, Urn,
-    async_trait, failure,
+    PropertyChange, Provider, ReadRequest, Resource, Result, Returned, Subject, Traits, Urn, async_trait,
+    failure,
 };
 use plumb_cty::{Marks, SchemaKind, Value};
 
@@ -208,7 +208,7 @@ impl Provider for Adapter {
         let Some(session) = self.session_if_known()? else {
             return plan_unconfigured(&*form, &request, &config);
         };
-        if request.purpose != Purpose::Probe {
+        if request.purpose.validates() {
             session.validate(SchemaKind::Resource, topic, &config).await?;
         }
         let prior = match request.old {

@@ -9,18 +9,19 @@ fn tamper(stack: &Scenario, key: &str, value: impl Into<Value>) {
 
 #[tokio::test]
 async fn only_a_change_that_an_update_would_undo_is_drift() {
-    let mut stack = Scenario::default();
-    stack.up([thing("a").set("value", 1)]).await;
-    tamper(&stack, "etag", "new");
-    assert!(!stack.refresh().await.outcome.summary.has_changes());
-    assert_eq!(stack.entry("a").outputs.get_str("etag"), Some("new"));
+    for mut stack in [Scenario::default(), Scenario::bridged()] {
+        stack.up([thing("a").set("value", 1)]).await;
+        tamper(&stack, "etag", "new");
+        assert!(!stack.refresh().await.outcome.summary.has_changes());
+        assert_eq!(stack.entry("a").outputs.get_str("etag"), Some("new"));
 
-    tamper(&stack, "etag", "newer");
-    stack.settings.outputs_drift = true;
-    assert!(stack.refresh().await.outcome.summary.has_changes());
+        tamper(&stack, "etag", "newer");
+        stack.settings.outputs_drift = true;
+        assert!(stack.refresh().await.outcome.summary.has_changes());
 
-    tamper(&stack, "value", 2);
-    assert_eq!(stack.refresh().await.outcome.summary.changes[&Op::Update], 1);
+        tamper(&stack, "value", 2);
+        assert_eq!(stack.refresh().await.outcome.summary.changes[&Op::Update], 1);
+    }
 }
 
 #[tokio::test]
