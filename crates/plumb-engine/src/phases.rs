@@ -6,7 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plumb_core::{Event, Failure, Map, Prelude, Program, Resource, Role, RunKind, Summary, Urn, failure};
+use plumb_core::{
+    Event, Failure, Map, Op, Prelude, Program, Reason, Resource, Role, RunKind, Step, Summary, Urn, failure,
+};
 
 use crate::{Outcome, engine::Engine, monitor::Handle};
 
@@ -150,7 +152,10 @@ impl Engine {
                     self.refresh_where(|_| true).await;
                     self.check_selectors()
                 }
-                _ if self.conventions.adds_only => Ok(()),
+                _ if self.conventions.adds_only => {
+                    self.keep_the_undeclared();
+                    Ok(())
+                }
                 _ => self.sweep(complete).await,
             };
             match result {
@@ -160,6 +165,18 @@ impl Engine {
             }
         };
         self.swept.get_or_init(|| rest).await;
+    }
+
+    /// Gives a step to each resource that a program which only adds has not named, so that all are counted.
+    fn keep_the_undeclared(&self) {
+        let entries = self.ledger.lock().fold().ordered();
+        for (_, entry) in entries
+            .into_iter()
+            .filter(|(slot, entry)| !entry.condemned && !self.ledger.lock().is_claimed(*slot))
+        {
+            let step = Step::new(Op::Same, entry.urn.clone(), Some(entry.clone()), Some(entry));
+            self.pass(Step { reason: Some(Reason::Unchanged), ..step });
+        }
     }
 
     /// Waits until no task is running.

@@ -85,6 +85,8 @@ pub struct Script {
     pub fails: bool,
     /// It says, once it has loaded, to forget whatever it does not declare.
     pub forgets: bool,
+    /// It only adds to the stack, as the `import` command does.
+    pub adds_only: bool,
 }
 
 struct Forget;
@@ -113,6 +115,7 @@ impl Program for Script {
             refreshes: on,
             always_runs: on,
             continues_on_error: on,
+            adds_only: self.adds_only,
             ..Conventions::default()
         }
     }

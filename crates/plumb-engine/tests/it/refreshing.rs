@@ -43,3 +43,13 @@ async fn a_provider_can_have_an_object_read_before_every_update() {
     tamper(&stack, "value", 2);
     assert_eq!(stack.up(program()).await.calls, "update a");
 }
+
+#[tokio::test]
+async fn the_children_of_a_parent_that_is_gone_go_to_the_nearest_ancestor() {
+    let under = |name, parent: &str| thing(name).with(|child| child.parent = Some(parent.into()));
+    let mut stack = Scenario::default();
+    stack.up([component("group"), under("parent", "group"), under("child", "parent")]).await;
+    stack.cloud.0.lock().things.retain(|_, thing| thing.urn.name() != "parent");
+    stack.refresh().await;
+    assert_eq!(stack.entry("child").parent.as_ref().unwrap().name(), "group");
+}

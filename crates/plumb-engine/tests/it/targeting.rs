@@ -61,3 +61,12 @@ async fn a_targeted_run_may_cross_a_change_of_provider_version() {
     assert_eq!(stack.up(program("2.0.0")).await.calls, "update b");
     assert_eq!(stack.entry("b").provider.as_ref().unwrap().urn.name(), "default_2_0_0");
 }
+
+#[tokio::test]
+async fn a_program_that_only_adds_counts_the_rest_as_unchanged() {
+    use plumb_core::{Op, RunKind};
+    let mut stack = Scenario::default();
+    stack.up(program(1)).await;
+    let run = stack.command(RunKind::Update, Script { adds_only: true, ..stack.script([thing("d")]) }).await;
+    assert_eq!(run.outcome.summary.changes, [(Op::Same, 4), (Op::Create, 1)].into());
+}
