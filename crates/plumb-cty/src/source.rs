@@ -32,6 +32,12 @@ pub trait ProviderSchemas: Send + Sync {
     /// For suggestions when a name is mistyped.
     fn type_names(&self, kind: SchemaKind) -> Vec<Text>;
 
+    /// Asks the provider, which needs no configuration for this, whether a block's arguments are valid.
+    /// Its warnings are for blocks that have instances, and are not heard.
+    async fn validate(&self, _kind: SchemaKind, _type_name: &str, _config: &Value) -> Result<()> {
+        Ok(())
+    }
+
     fn function(&self, name: &str) -> Result<Option<Arc<Function>>>;
 
     /// The arguments have no marks and are of the parameters' types. Variadic ones come last, singly.

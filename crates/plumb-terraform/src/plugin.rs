@@ -9,12 +9,13 @@ use std::{
 use parking_lot::Mutex;
 use plumb_core::{Context, Events, Result, Text, Urn, async_trait, bail, failure};
 use plumb_cty::{Function, ProviderSchemas, Schema, SchemaKind, Value};
-use plumb_terraform_proto::{Empty, FunctionReply, FunctionRequest};
+use plumb_terraform_proto::{BlockRequest, Empty, FunctionReply, FunctionRequest, Verdict};
 
 use crate::{
+    change::with_empty_blocks,
     dialect::Form,
-    session::Session,
-    wire::{self, Catalog, Connection, Launcher, Method},
+    session::{ABILITIES, Session, validation_of},
+    wire::{self, Audience, Catalog, Connection, Launcher, Method},
 };
 
 pub struct Plugin {
@@ -105,7 +106,7 @@ impl Plugin {
         self.idle.lock().clear();
     }
 
-    /// Functions need no configuration, so any process will do.
+    /// Functions and validation need no configuration, so any process will do.
     async fn any_process(&self) -> Result<Arc<Connection>> {
         let mut spare = self.spare.lock().await;
         let running =
@@ -154,6 +155,15 @@ impl ProviderSchemas for Plugin {
 
     fn type_names(&self, kind: SchemaKind) -> Vec<Text> {
         self.catalog.names(kind).map(Text::from).collect()
+    }
+
+    async fn validate(&self, kind: SchemaKind, type_name: &str, config: &Value) -> Result<()> {
+        let schema = self.catalog.schema(kind, type_name)?;
+        let schema = schema.ok_or_else(|| failure!("the provider `{}` has no `{type_name}`", self.name()))?;
+        let config = wire::encode(&with_empty_blocks(&schema.block, config), schema.ty())?;
+        let request = BlockRequest { type_name: type_name.to_owned(), config, abilities: ABILITIES };
+        let reply: Verdict = self.any_process().await?.call(validation_of(kind), request).await?;
+        Audience::general(&Events::discarded()).hear(&reply.diagnostics)
     }
 
     fn function(&self, name: &str) -> Result<Option<Arc<Function>>> {

@@ -246,10 +246,11 @@ impl Blueprint {
     /// `None` if the provider could not be installed, which has been said already.
     fn schema_of(&self, resource: &ResourceBlock, config: ConfigId) -> Result<Option<Arc<Schema>>, Problem> {
         let Some(schemas) = &self.providers.package_of(config).schemas else { return Ok(None) };
-        let (kind, noun) = match resource.mode {
-            Mode::Managed => (SchemaKind::Resource, "resource type"),
-            Mode::Data => (SchemaKind::DataSource, "data source"),
-            Mode::Ephemeral => (SchemaKind::Ephemeral, "ephemeral resource"),
+        let kind = resource.schema_kind();
+        let noun = match kind {
+            SchemaKind::Resource => "resource type",
+            SchemaKind::DataSource => "data source",
+            SchemaKind::Ephemeral => "ephemeral resource",
         };
         let place = &resource.body.place;
         let schema = schemas.schema(kind, &resource.ty).map_err(|failure| problem_at(failure, place))?;

@@ -1,6 +1,7 @@
 //! `resource`, `data` and `ephemeral` blocks.
 
 use plumb_core::{Place, Problem, PropertyPath, Segment, Text};
+use plumb_cty::SchemaKind;
 use plumb_hcl_lang::{Block, Body, Expr, Traversal, TraversalStep};
 use plumb_tfstate::{Address, InstanceKey, ModulePath, token::Mode};
 
@@ -55,6 +56,14 @@ pub(crate) struct Provisioner {
 impl ResourceBlock {
     pub fn address(&self, module: ModulePath, key: InstanceKey) -> Address {
         Address { module, mode: self.mode, ty: self.ty.clone(), name: self.name.clone(), key }
+    }
+
+    pub fn schema_kind(&self) -> SchemaKind {
+        match self.mode {
+            Mode::Managed => SchemaKind::Resource,
+            Mode::Data => SchemaKind::DataSource,
+            Mode::Ephemeral => SchemaKind::Ephemeral,
+        }
     }
 
     /// Its address within its module.

@@ -2,7 +2,7 @@
 
 use plumb_core::Result;
 
-use super::{At, Facts, Gravity, all};
+use super::{At, Facts, Gravity, all, resource::problem_in};
 use crate::{blueprint::NodeId, config::Item, provisioner};
 
 impl Facts {
@@ -33,6 +33,22 @@ impl Facts {
             Item::Resource(_) => self.check_resource(node, at),
             Item::Import(_) => Ok(()),
         }
+    }
+
+    /// [`Facts::check`], and then the provider's opinion of a resource's arguments. A mistake in them should
+    /// not wait for the day when the block gets its first instance.
+    pub(super) async fn check_idle(&self, node: NodeId) -> Result<()> {
+        self.check(node)?;
+        let blueprint = &self.blueprint;
+        let block = blueprint.resource(node).zip(blueprint.resources.get(&node));
+        let Some((resource, outline)) = block.filter(|_| self.is_planning()) else { return Ok(()) };
+        let Some(schemas) = &blueprint.providers.package_of(outline.binding.config).schemas else {
+            return Ok(());
+        };
+        let config =
+            self.anywhere_in(blueprint.graph.locate(node).0).decode(&resource.body, &outline.schema.block)?;
+        let validated = schemas.validate(resource.schema_kind(), &resource.ty, &config).await;
+        validated.map_err(|failure| self.reject([problem_in(resource, blueprint.name(node), failure)]))
     }
 
     fn check_resource(&self, node: NodeId, at: At<'_>) -> Result<()> {

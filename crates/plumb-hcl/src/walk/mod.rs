@@ -189,7 +189,7 @@ impl Walk {
         }
         let frames = facts.frames(unit);
         if frames.is_empty() {
-            return facts.check(node);
+            return facts.check_idle(node).await;
         }
         let in_each = |evaluate: &dyn Fn(&Arc<Frame>) -> Result<()>| all(frames.iter().map(evaluate));
         match item {

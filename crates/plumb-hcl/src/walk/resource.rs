@@ -67,10 +67,7 @@ impl Instance<'_> {
     }
 
     fn problem(&self, failure: Failure) -> Problem {
-        let body = &self.resource.body;
-        let argument = failure.path.as_ref().and_then(|path| body.attribute(path.root()?));
-        let place = argument.map_or(&body.place, |argument| &argument.place);
-        problem_at(failure.within(format_args!("`{}`", self.address)), place)
+        problem_in(self.resource, &self.address, failure)
     }
 
     pub fn value_of(&self, outputs: &Map) -> Result<Value> {
@@ -104,6 +101,17 @@ impl Instance<'_> {
     }
 }
 
+/// A failure of `name`, placed at the argument that it is about, or else at the block.
+pub(super) fn problem_in(
+    resource: &ResourceBlock,
+    name: impl std::fmt::Display,
+    failure: Failure,
+) -> Problem {
+    let argument = failure.path.as_ref().and_then(|path| resource.body.attribute(path.root()?));
+    let place = argument.map_or(&resource.body.place, |argument| &argument.place);
+    problem_at(failure.within(format_args!("`{name}`")), place)
+}
+
 /// An object's attributes, as expressions see them.
 pub(crate) fn attributes_of(outputs: &Map, ty: &str, schema: &Schema) -> Result<Value> {
     let value = from_core_map(outputs, schema.ty())?;
@@ -123,9 +131,9 @@ impl Walk {
         let expansions: Result<Vec<_>> =
             all(frames.iter().map(|frame| facts.at(frame).expand(&resource.repetition, false)));
         // Provisioners are not evaluated before the update, and a block with no instances never is.
-        if !resource.provisioners.is_empty()
-            || expansions.iter().flatten().all(|expansion| expansion.instances.is_empty())
-        {
+        if expansions.iter().flatten().all(|expansion| expansion.instances.is_empty()) {
+            facts.check_idle(node).await?;
+        } else if !resource.provisioners.is_empty() {
             facts.check(node)?;
         }
         let expansions = expansions?;

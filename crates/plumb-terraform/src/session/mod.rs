@@ -89,12 +89,7 @@ impl Session {
         if self.uneventful.lock().contains(&key) {
             return Ok(());
         }
-        let method = match kind {
-            SchemaKind::Resource => Method::VALIDATE_RESOURCE,
-            SchemaKind::DataSource => Method::VALIDATE_DATA_SOURCE,
-            SchemaKind::Ephemeral => Method::VALIDATE_EPHEMERAL,
-        };
-        let reply: proto::Verdict = self.connection.call(method, request).await?;
+        let reply: proto::Verdict = self.connection.call(validation_of(kind), request).await?;
         if reply.diagnostics.is_empty() {
             self.uneventful.lock().insert(key);
         }
@@ -186,6 +181,14 @@ impl Topic<'_> {
             return provider_bug(format!("{what}: {}", mismatch.message));
         }
         provider_bug(format!("{what} at `{path}`: {}", mismatch.message)).at_path(path)
+    }
+}
+
+pub fn validation_of(kind: SchemaKind) -> Method {
+    match kind {
+        SchemaKind::Resource => Method::VALIDATE_RESOURCE,
+        SchemaKind::DataSource => Method::VALIDATE_DATA_SOURCE,
+        SchemaKind::Ephemeral => Method::VALIDATE_EPHEMERAL,
     }
 }
 

@@ -29,6 +29,19 @@ resource "null_resource" "remote" {
 }
 
 #[test]
+fn the_provider_finds_fault_with_a_block_that_has_no_instances() {
+    let main =
+        |length| format!("resource \"random_string\" \"off\" {{\n  count = 0\n  length = {length}\n}}\n");
+    let call = "module \"off\" {\n  source = \"./m\"\n  count = 0\n}";
+    let empty = r#"resource "local_file" "empty" { filename = "f" }"#;
+    let Some(sandbox) = stack(&[("main.tf", &(main("-1") + call)), ("m/main.tf", empty)]) else { return };
+    let expected = ["random_string.off", "at least 1", "main.tf:3", "module.off.local_file.empty"];
+    assert_mentions(&refusal(&sandbox, "preview"), &expected);
+    sandbox.write(&[("main.tf", &main("count.index"))]);
+    sandbox.ok("preview");
+}
+
+#[test]
 fn an_unknown_count_gives_the_command_that_gets_past_it() {
     let main = r#"
 resource "random_integer" "size" {
