@@ -142,6 +142,7 @@ impl Program for Hcl {
             monitor.register(blueprint.layout.root_goal()).await?;
             let walked = walk.evaluate().await;
             if walked.is_ok() || !monitor.run().preview {
+                record_checks(&*monitor, &walk);
                 record_outputs(&*monitor, &blueprint, &walk.outputs_of(ROOT)).await?;
             }
             walked
@@ -155,6 +156,15 @@ impl Program for Hcl {
     }
 }
 
+/// Stores how the conditions came out, in place of all that held only until this run.
+fn record_checks(monitor: &dyn Monitor, walk: &Walk) {
+    let results =
+        Some(walk.check_results()).filter(|all| !all.is_empty() && monitor.run().kind != RunKind::Destroy);
+    // A message may quote a value that the configuration has stripped of its mark.
+    let note = results.map(|all| Value::from(Map::from([("check_results", Value::list(all))])).into_secret());
+    monitor.annotate(notes::UNTIL_UPDATE, note.unwrap_or_default());
+}
+
 /// Stores the root module's outputs and their types. One that this run did not work out stays as it was.
 async fn record_outputs(
     monitor: &dyn Monitor,
@@ -162,14 +172,8 @@ async fn record_outputs(
     found: &HashMap<Text, plumb_cty::Value>,
 ) -> Result<()> {
     let (run, prior) = (monitor.run(), monitor.prior());
-    let annotate = |key, value: Value| {
-        if *prior.notes.get(key).unwrap_or(&Value::Null) != value {
-            monitor.annotate(key, value);
-        }
-    };
-    annotate(notes::UNTIL_UPDATE, Value::Null);
     if !prior.notes.contains_key(notes::LINEAGE) {
-        annotate(notes::LINEAGE, uuid::Uuid::new_v4().to_string().into());
+        monitor.annotate(notes::LINEAGE, uuid::Uuid::new_v4().to_string().into());
     }
     if run.kind == RunKind::Destroy {
         return Ok(());
@@ -189,7 +193,7 @@ async fn record_outputs(
         entry.map(|(value, details)| ((output.name.clone(), value), (output.name.clone(), details)))
     });
     let (values, details): (Vec<_>, Vec<_>) = outputs.unzip();
-    annotate(notes::OUTPUTS, details.into_iter().collect::<Map>().into());
+    monitor.annotate(notes::OUTPUTS, details.into_iter().collect::<Map>().into());
     monitor.register_outputs(blueprint.layout.root(), values.into_iter().collect()).await
 }
 

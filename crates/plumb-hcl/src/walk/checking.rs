@@ -2,7 +2,7 @@
 
 use plumb_core::Result;
 
-use super::{At, Facts, Gravity, all, resource::problem_in};
+use super::{At, Facts, all, resource::problem_in};
 use crate::{blueprint::NodeId, config::Item, provisioner};
 
 impl Facts {
@@ -14,9 +14,9 @@ impl Facts {
         match item {
             Item::Local(expr) => at.evaluate(expr).map(drop),
             Item::Output(output) => {
-                all([at.evaluate(&output.value).map(drop), at.assert(&output.preconditions, Gravity::Error)])
+                all([at.evaluate(&output.value).map(drop), at.look_over(&output.preconditions)])
             }
-            Item::Check(assertions) => at.assert(assertions, Gravity::Warning),
+            Item::Check(assertions) => at.look_over(assertions),
             Item::Call(call) => at.expand(&call.repetition, false).map(drop),
             Item::Variable(variable) => {
                 let call = blueprint.tree.call_of(at.unit);
@@ -66,8 +66,8 @@ impl Facts {
         let parts = [
             at.expand(&resource.repetition, false).map(drop),
             at.decode(&resource.body, &outline.schema.block).map(drop),
-            at.assert(&resource.lifecycle.preconditions, Gravity::Error),
-            finished.assert(&resource.lifecycle.postconditions, Gravity::Error),
+            at.look_over(&resource.lifecycle.preconditions),
+            finished.look_over(&resource.lifecycle.postconditions),
         ];
         all(parts.into_iter().chain(provisioners))
     }

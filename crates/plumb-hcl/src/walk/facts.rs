@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Memory,
     expansion::{Each, Expansion},
+    verdicts::Verdicts,
 };
 use crate::{
     blueprint::{Blueprint, NodeId, ROOT, UnitId},
@@ -38,6 +39,7 @@ pub(crate) struct Facts {
     pub(super) gaps: Mutex<HashSet<NodeId>>,
     pub stop: CancellationToken,
     pub memory: Arc<Memory>,
+    pub(super) verdicts: Verdicts,
     /// The instances whose creation runs provisioners.
     pub to_provision: Mutex<HashMap<Urn, InstancePlace>>,
     /// The instances of each unit, once its call has been expanded.
@@ -144,6 +146,7 @@ impl Facts {
             is_blind: AtomicBool::new(false),
             gaps: Mutex::default(),
             stop: CancellationToken::new(),
+            verdicts: Verdicts::default(),
             to_provision: Mutex::default(),
             frames: blueprint.tree.0.iter().map(|_| OnceLock::new()).collect(),
             changes: blueprint.graph.nodes().map(|_| OnceLock::new()).collect(),

@@ -16,6 +16,7 @@ mod providers;
 mod reads;
 mod resource;
 mod scope;
+mod verdicts;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -144,6 +145,11 @@ impl Walk {
         outputs.collect()
     }
 
+    /// How the conditions came out, as a state file has it.
+    pub fn check_results(&self) -> Vec<plumb_core::Value> {
+        self.facts.verdicts.check_results(&self.facts.blueprint)
+    }
+
     /// Closes the ephemeral resources, the last first.
     pub async fn close(&self) -> Result<()> {
         let leases = std::mem::take(&mut *self.leases.lock());
@@ -187,6 +193,7 @@ impl Walk {
         if is_blocked || (needs_provider && !declares) {
             return facts.check(node).and(Err(Failure::reported()));
         }
+        facts.verdicts.reach(node, item);
         let frames = facts.frames(unit);
         if frames.is_empty() {
             return facts.check_idle(node).await;
@@ -198,7 +205,7 @@ impl Walk {
                 in_each(&|frame| facts.at(frame).evaluate(expr).map(|value| frame.set(index, value)))
             }
             Item::Output(output) => in_each(&|frame| facts.output(output, index, frame)),
-            Item::Check(assertions) => in_each(&|frame| facts.at(frame).assert(assertions, Gravity::Warning)),
+            Item::Check(assertions) => in_each(&|frame| facts.check_block(assertions, node, frame)),
             Item::Call(call) => facts.call(call, node, frames),
             Item::Import(import) => facts.import(import, node),
             Item::Provider(provider) => self.provider_block(provider, node).await,

@@ -1,4 +1,4 @@
-//! Variables, outputs and module calls.
+//! Variables, checks, outputs and module calls.
 
 use std::sync::{Arc, OnceLock};
 
@@ -8,7 +8,7 @@ use plumb_cty::{Marks, to_core_plain};
 use super::{Cell, Facts, Frame, Gravity, all};
 use crate::{
     blueprint::NodeId,
-    config::{Call, Output, Variable},
+    config::{Call, Condition, Output, Variable},
     inputs::Input,
 };
 
@@ -46,15 +46,20 @@ impl Facts {
         }
         frame.set(index, value);
         let subject = || format!("{}var.{}", frame.path.prefix(), variable.name);
-        all(variable
-            .validations
-            .iter()
-            .map(|rule| self.at(frame).assert_one(rule, Gravity::Error, Some(&subject))))
+        let node = blueprint.graph.node(frame.unit, index);
+        self.at(frame).assert(node, &variable.validations, Gravity::Error, subject)
+    }
+
+    pub(super) fn check_block(&self, assertions: &[Condition], node: NodeId, frame: &Frame) -> Result<()> {
+        let (unit, index) = self.blueprint.graph.locate(node);
+        let name = self.blueprint.tree.0[unit].module.items.get_index(index).map_or("", |(name, _)| name);
+        self.at(frame).assert(node, assertions, Gravity::Warning, || format!("{}{name}", frame.path.prefix()))
     }
 
     pub(super) fn output(&self, output: &Output, index: usize, frame: &Frame) -> Result<()> {
         let (at, name) = (self.at(frame), &output.name);
-        at.require(&output.preconditions, || format!("{}output.{name}", frame.path.prefix()))?;
+        let node = self.blueprint.graph.node(frame.unit, index);
+        at.require(node, &output.preconditions, || format!("{}output.{name}", frame.path.prefix()))?;
         let value = at.evaluate(&output.value)?;
         let is_root = frame.parent.is_none();
         let fault = if is_root && (value.contains_ephemeral() || output.marks.has(Marks::EPHEMERAL)) {

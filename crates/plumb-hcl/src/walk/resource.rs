@@ -76,7 +76,7 @@ impl Instance<'_> {
 
     /// The arguments, once the preconditions hold.
     pub fn config(&self) -> Result<Value> {
-        self.at.require(&self.resource.lifecycle.preconditions, || self.address.to_string())?;
+        self.at.require(self.node, &self.resource.lifecycle.preconditions, || self.address.to_string())?;
         let block = &self.outline.schema.block;
         let config = self.at.decode(&self.resource.body, block)?;
         if self.resource.mode != Mode::Ephemeral && config.contains_ephemeral() {
@@ -186,7 +186,9 @@ impl Walk {
             Mode::Ephemeral => Settled { value: Box::pin(self.open(instance)).await?, change: None },
         };
         let finished = instance.at.with_own(index, &settled.value);
-        finished.require(&instance.resource.lifecycle.postconditions, || instance.address.to_string())?;
+        finished.require(instance.node, &instance.resource.lifecycle.postconditions, || {
+            instance.address.to_string()
+        })?;
         Ok(settled)
     }
 

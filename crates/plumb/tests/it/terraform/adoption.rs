@@ -63,6 +63,40 @@ fn a_state_goes_from_tofu_to_plumb_and_back_with_nothing_to_do() {
 }
 
 #[test]
+fn an_export_says_how_each_condition_came_out_as_tofu_would() {
+    let rule = |block: &str, test: &str| {
+        format!("{block} {{\n condition = {test}\n error_message = \"too small\"\n}}\n")
+    };
+    let [validation, precondition, assertion] =
+        [("validation", "var.size > 0"), ("precondition", "var.size > 0"), ("assert", "var.size > 1")]
+            .map(|(block, test)| rule(block, test));
+    let module = format!(
+        "variable \"size\" {{\n{validation}}}\ncheck \"size\" {{\n{assertion}}}\n\
+         output \"size\" {{\n value = var.size\n{precondition}}}\n\
+         resource \"terraform_data\" \"a\" {{\n count = var.size\n lifecycle {{\n{precondition}}}\n}}\n\
+         resource \"terraform_data\" \"none\" {{\n count = 0\n lifecycle {{\n{precondition}}}\n}}\n"
+    );
+    let main = "module \"m\" {\n source = \"./m\"\n count = 2\n size = count.index + 1\n}\n\
+        output \"sizes\" { value = module.m[*].size }";
+    let Some(sandbox) = stack(&[("main.tf", main), ("m/main.tf", &module)]) else { return };
+    let results = |state: &str| {
+        let mut state: serde_json::Value = serde_json::from_str(state).unwrap();
+        let results = state["check_results"].as_array_mut().unwrap();
+        results.sort_by_key(|result| result["config_addr"].to_string());
+        for objects in results.iter_mut().filter_map(|result| result["objects"].as_array_mut()) {
+            objects.sort_by_key(|object| object["object_addr"].to_string());
+        }
+        results.clone()
+    };
+    sandbox.ok("up --yes");
+    let exported = results(&sandbox.ok("stack export --format terraform"));
+    let Some(initialised) = tofu(&sandbox, "init") else { return };
+    initialised.success();
+    tofu(&sandbox, "apply -auto-approve").unwrap().success();
+    assert_eq!(exported, results(&sandbox.read("terraform.tfstate")));
+}
+
+#[test]
 fn a_new_stack_does_not_create_again_what_terraform_tracks() {
     let Some(sandbox) = stack(&[("main.tf", ONE_BLOCK), ("terraform.tfstate", ONE_OBJECT)]) else { return };
     assert_mentions(
