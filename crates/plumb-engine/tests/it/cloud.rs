@@ -43,6 +43,8 @@ pub struct World {
     pub faults: HashMap<String, Fault>,
     /// Objects that the stack may lose sight of, because it was told to leave them.
     pub released: HashSet<Text>,
+    /// Objects that were made outside the stack, and that it has not taken over yet.
+    pub planted: HashSet<Text>,
     pub terraform: bool,
     /// Whether the provider is Terraform's, though the program is not.
     pub bridged: bool,
@@ -80,7 +82,19 @@ impl World {
         let surviving =
             if self.dead { self.random.as_mut().map_or(0, |random| random.usize(..=last)) } else { last };
         (self.crash_at, self.store_fails_at) = (None, None);
-        self.prefixes[surviving].clone()
+        let state = self.prefixes[surviving].clone();
+        let managed = state.resources.iter().filter(|entry| !entry.external);
+        managed.filter_map(|entry| entry.id.as_ref()).for_each(|id| _ = self.planted.remove(id));
+        state
+    }
+
+    /// Makes an object behind the stack's back, and gives its ID.
+    pub fn plant(&mut self, urn: Urn, region: Value, inputs: Map) -> Text {
+        self.serial += 1;
+        let id: Text = format!("planted-{}", self.serial).into();
+        self.things.insert(id.clone(), Thing { urn, region, inputs, seed: Seed::default() });
+        self.planted.insert(id.clone());
+        id
     }
 
     fn die(&mut self) {
@@ -91,7 +105,8 @@ impl World {
     /// A crash now could leave any prefix from the durable one on. Each must account for every object.
     fn audit(&mut self, from: usize) {
         for state in &self.prefixes[from..] {
-            for (id, thing) in self.things.iter().filter(|(id, _)| !self.released.contains(*id)) {
+            let is_owed = |id: &Text| !self.released.contains(id) && !self.planted.contains(id);
+            for (id, thing) in self.things.iter().filter(|(id, _)| is_owed(id)) {
                 let stored =
                     state.resources.iter().any(|r| r.id.as_ref() == Some(id) && !r.pending_replacement);
                 let doubted = state
@@ -111,6 +126,9 @@ impl World {
         {
             self.complaints.push(format!("{id} was sent to the provider of another region"));
         }
+        if let Some(old) = operation.old().filter(|old| old.external) {
+            self.complaints.push(format!("{:?} was changed, and is only read", old.id));
+        }
         let (id, planned) = match operation {
             Operation::Create { urn, planned, .. } => {
                 self.serial += 1;
@@ -120,7 +138,7 @@ impl World {
             Operation::Update { old, planned, .. } => (old.id.clone().unwrap(), planned),
             Operation::Delete { old, .. } => {
                 let id = old.id.clone().unwrap();
-                if old.retain_on_delete || old.external {
+                if old.retain_on_delete {
                     self.complaints.push(format!("{id} was deleted, and should have been left"));
                 }
                 let named = Value::from(id.clone());
@@ -180,7 +198,7 @@ impl Journal for Cloud {
         for change in changes {
             if let Change::Put { resource, .. } = &change
                 // The model takes the program at its word that such an object goes with another.
-                && (resource.retain_on_delete || (resource.settings().deleted_with.is_some() && !resource.inputs.contains_key("inside")))
+                && (resource.retain_on_delete || resource.external || (resource.settings().deleted_with.is_some() && !resource.inputs.contains_key("inside")))
             {
                 world.released.extend(resource.id.clone());
             }

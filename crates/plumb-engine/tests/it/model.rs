@@ -1,4 +1,4 @@
-//! Random programs, options, targets, provider faults, store faults and crashes, against the model cloud.
+//! Random programs, options, targets, reads, imports, hooks, provider faults, store faults and crashes, against the model cloud.
 //!
 //! `PLUMB_MODEL_CASES` sets how many cases run, and `PLUMB_MODEL_SEED` the first seed. A failure names its seed.
 
@@ -32,7 +32,9 @@ async fn case(seed: u64, story: &mut Vec<String>) {
     let mut stack = if blocks { Scenario::terraform() } else { Scenario::default() };
     stack.cloud.0.lock().random = Some(random.fork());
     stack.cloud.0.lock().strict_order = calm;
-    let mut genes: Vec<u64> = (0..RESOURCES).map(|_| random.u64(..)).collect();
+    stack.cloud.0.lock().bridged = !blocks && random.u8(..4) == 0;
+    // The last gene is the whole program's, and never changes.
+    let mut genes: Vec<u64> = (0..=RESOURCES).map(|_| random.u64(..)).collect();
 
     for _ in 0..random.usize(2..6) {
         for _ in 0..random.usize(..4) {
@@ -40,18 +42,30 @@ async fn case(seed: u64, story: &mut Vec<String>) {
         }
         let mut script = stack.script(program(&genes, blocks, calm, &mut random));
         let kind =
-            [RunKind::Destroy, RunKind::Refresh].get(random.usize(..10)).copied().unwrap_or(RunKind::Update);
+            [RunKind::Destroy, RunKind::Refresh].get(random.usize(..8)).copied().unwrap_or(RunKind::Update);
+        script.always_runs = random.bool();
+        if !blocks {
+            alias_former_places(&mut script.specs, &stack.state, &mut random);
+        }
+        if !calm {
+            bring_in_objects(&stack, &mut script, &mut random);
+        }
         stack.skip_preview = !blocks && random.bool();
         stack.run.parallel = random.usize(1..5);
         story.push(format!(
-            "{kind:?}, blocks: {blocks}, preview: {}\n{}",
+            "{kind:?}, blocks: {blocks}, bridged: {}, preview: {}, with the program: {}\n{}",
+            stack.cloud.0.lock().bridged,
             !stack.skip_preview,
+            script.always_runs,
             describe(&script)
         ));
         if !calm {
             make_trouble(&mut stack, &mut script, &mut random, story);
+            meddle(&stack, &mut script, kind, &mut random, story);
         }
-        let guarded = protected_objects(&stack, &script, kind);
+        let mut guarded = protected_objects(&stack, &script, kind);
+        guarded.extend(script.hooks.vetoed.iter().chain(&script.hooks.undeletable).cloned());
+        let known: HashSet<Text> = stored_objects(&stack).collect();
         let report = stack.command(kind, script).await;
         story.push(format!(
             "  calls: {}\n  said: {}\n  stored: {}",
@@ -62,8 +76,17 @@ async fn case(seed: u64, story: &mut Vec<String>) {
         stack.state.verify().unwrap();
         assert!(
             guarded.iter().all(|id| stack.cloud.0.lock().things.contains_key(id)),
-            "a protected object is gone"
+            "an object that a protection or a hook guards is gone"
         );
+        if kind != RunKind::Update {
+            let allowed =
+                |call: &str| call.is_empty() || (kind == RunKind::Destroy && call.starts_with("delete"));
+            assert!(report.calls.split(", ").all(allowed), "a {kind:?} changed something");
+        }
+        if kind == RunKind::Refresh {
+            let stored = |id: &Text| stack.state.resources.iter().any(|entry| entry.id.as_ref() == Some(id));
+            assert!(known.iter().all(stored), "a refresh lost an object");
+        }
         assert!(!calm || kind != RunKind::Update || !report.failed(), "a calm update failed");
         let mut world = stack.cloud.0.lock();
         (world.faults, world.crash_at, world.store_fails_at) = Default::default();
@@ -106,7 +129,8 @@ async fn converge(stack: &mut Scenario, specs: Vec<Spec>, story: &mut Vec<String
 /// Each gene makes one resource, so a program changes a little from run to run.
 fn program(genes: &[u64], blocks: bool, calm: bool, drift: &mut Rng) -> Vec<Spec> {
     let mut specs: Vec<Spec> = Vec::new();
-    let mut order: Vec<usize> = (0..genes.len()).collect();
+    let mut order: Vec<usize> = (0..RESOURCES).collect();
+    let creates_first = genes[RESOURCES].is_multiple_of(2);
     // Now and then the order turns around, and with it the dependencies.
     if drift.u8(..6) == 0 {
         // A provider cannot be configured from an object that it has to delete first.
@@ -135,13 +159,17 @@ fn program(genes: &[u64], blocks: bool, calm: bool, drift: &mut Rng) -> Vec<Spec
             spec.uses.extend(pick(&mut random, 3, Some(THING)).map(|other| ("value", other)));
         }
         if !blocks {
-            spec.parent = pick(&mut random, 4, None);
+            // Now and then a resource that is otherwise as it was moves to another parent.
+            let parent = pick(&mut random, 4, None);
+            spec.parent = if drift.u8(..10) == 0 { pick(drift, 1, None) } else { parent };
+            spec.goal.options.protect = (!calm && random.u8(..16) == 0).then_some(true);
         }
         if &*spec.goal.ty == THING {
             spec = spec.set("tag", drift.i32(0..8) / 7).set("key", drift.i32(0..10) / 9);
             spec.provider = pick(&mut random, 2, Some("pulumi:providers:lab"));
             spec.uses.extend(pick(&mut random, 3, Some(THING)).map(|other| ("key", other)));
-            spec.create_first = !calm && random.u8(..4) == 0;
+            // Where the setting comes and goes, Terraform's own order can delete an object that is in use.
+            spec.create_first = if calm { creates_first } else { random.u8(..4) == 0 };
             if !blocks && !calm {
                 spec.replace_with = pick(&mut random, 10, Some(THING));
                 spec.deleted_with = pick(&mut random, 8, Some(THING));
@@ -163,6 +191,86 @@ fn program(genes: &[u64], blocks: bool, calm: bool, drift: &mut Rng) -> Vec<Spec
     specs
 }
 
+/// Whatever its name has become, `r3` and `r3x` are one resource.
+fn identity(name: &str) -> &str {
+    name.trim_end_matches('x')
+}
+
+/// Lets most aliased resources find their entries under any former parent.
+fn alias_former_places(specs: &mut [Spec], state: &Snapshot, random: &mut Rng) {
+    for Spec { goal, .. } in
+        specs.iter_mut().filter(|spec| !spec.goal.options.aliases.is_empty() && random.u8(..4) != 0)
+    {
+        let is_it = |urn: &&Urn| urn.ty() == &*goal.ty && identity(urn.name()) == identity(&goal.name);
+        let former = state.resources.iter().map(|entry| &entry.urn).filter(is_it);
+        goal.options.aliases.extend(former.cloned().map(Alias::Urn));
+    }
+}
+
+/// Has some resources read or import an object: a new one, or the one that is stored under their name.
+fn bring_in_objects(stack: &Scenario, script: &mut Script, random: &mut Rng) {
+    let regions: Vec<(Text, Value)> = (script.specs.iter())
+        .filter_map(|spec| Some((spec.goal.name.clone(), spec.goal.inputs.get("region")?.clone())))
+        .collect();
+    for spec in script.specs.iter_mut().filter(|spec| &*spec.goal.ty == THING) {
+        let (reads, imports) = (!script.blocks && random.u8(..14) == 0, random.u8(..14) == 0);
+        if !reads && !imports {
+            continue;
+        }
+        let own = stack
+            .state
+            .resources
+            .iter()
+            .find(|entry| entry.ty() == THING && entry.urn.name() == &*spec.goal.name);
+        // To import under the name of a creation in doubt is to say that this is the object which it made.
+        let doubted = objects_in_doubt(stack, &spec.goal.name);
+        if doubted.iter().any(|(_, urn)| *urn != doubted[0].1) {
+            continue;
+        }
+        let doubted = doubted.first().map(|(id, _)| id.clone()).filter(|_| !reads);
+        let own = own.and_then(|entry| entry.id.clone()).filter(|_| random.bool());
+        let id = doubted.or(own).unwrap_or_else(|| {
+            let region = regions.iter().find(|(name, _)| Some(&**name) == spec.provider.as_deref());
+            let region = region.map(|(_, region)| region.clone()).unwrap_or_default();
+            stack.cloud.0.lock().plant(urn(&spec.goal.name), region, spec.goal.inputs.clone())
+        });
+        if reads {
+            spec.goal.kind = Kind::Read { id: Some(id) };
+        } else {
+            let mode = if script.blocks { ImportMode::Block } else { ImportMode::Option };
+            spec.goal.options.import = Some(Import { id, mode, ..Import::default() });
+        }
+    }
+}
+
+/// The objects that were created under a name, and that the state does not have.
+fn objects_in_doubt(stack: &Scenario, name: &str) -> Vec<(Text, Urn)> {
+    let stored: HashSet<Text> = stored_objects(stack).collect();
+    let world = stack.cloud.0.lock();
+    let is_owed = |id: &Text| ![&stored, &world.released, &world.planted].iter().any(|ids| ids.contains(id));
+    let things = world.things.iter().filter(|(id, thing)| thing.urn.name() == name && is_owed(id));
+    things.map(|(id, thing)| (id.clone(), thing.urn.clone())).collect()
+}
+
+/// The objects that exist, and that the state has.
+fn stored_objects(stack: &Scenario) -> impl Iterator<Item = Text> {
+    let entries = stack.state.resources.iter().filter(|entry| !entry.pending_replacement);
+    entries.filter_map(|entry| entry.id.clone()).filter(|id| stack.cloud.0.lock().things.contains_key(id))
+}
+
+fn meddle(stack: &Scenario, script: &mut Script, kind: RunKind, random: &mut Rng, story: &mut Vec<String>) {
+    let runs = kind == RunKind::Update || script.blocks || script.always_runs;
+    if !runs || random.u8(..3) != 0 {
+        return;
+    }
+    let mut objects = || stored_objects(stack).filter(|_| random.u8(..8) == 0).collect();
+    let (vetoed, undeletable) = (objects(), objects());
+    let mut names = || (0..random.usize(..2)).map(|_| format!("r{}", random.usize(..RESOURCES))).collect();
+    let (fail_before, fail_after) = (names(), names());
+    script.hooks = Meddling { vetoed, undeletable, fail_before, fail_after, retries: random.bool() };
+    story.push(format!("  {:?}", script.hooks));
+}
+
 fn make_trouble(stack: &mut Scenario, script: &mut Script, random: &mut Rng, story: &mut Vec<String>) {
     let some = |random: &mut Rng| {
         let globs: Vec<String> =
@@ -177,6 +285,7 @@ fn make_trouble(stack: &mut Scenario, script: &mut Script, random: &mut Rng, sto
     }
     (stack.settings.target_dependents, stack.settings.exclude_dependents) = (random.bool(), random.bool());
     stack.settings.refresh = (random.u8(..5) == 0).then_some(true);
+    stack.settings.refresh_with_program = random.bool();
     stack.settings.exclude_protected = random.u8(..4) == 0;
     stack.run.continue_on_error = random.bool();
     script.fails = random.u8(..12) == 0;
@@ -204,7 +313,6 @@ fn make_trouble(stack: &mut Scenario, script: &mut Script, random: &mut Rng, sto
 
 /// The objects that are protected, and that this run does not unprotect.
 fn protected_objects(stack: &Scenario, script: &Script, kind: RunKind) -> HashSet<Text> {
-    let identity = |name: &str| name.trim_end_matches('x').to_owned();
     let lifted = |resource: &Resource| {
         let mut specs =
             script.specs.iter().filter(|spec| identity(&spec.goal.name) == identity(resource.urn.name()));
@@ -237,8 +345,13 @@ fn describe(script: &Script) -> String {
             flags.iter().filter(|(_, set)| *set).map(|(flag, _)| format!(" {flag}")).collect();
         let ty = goal.ty.rsplit(':').next().unwrap();
         format!(
-            "    {} {ty} {:?} uses {:?} after {:?}{links}{flags}\n",
-            goal.name, goal.inputs, spec.uses, spec.depends_on
+            "    {} {ty} {:?} uses {:?} after {:?}{links}{flags} {:?} {:?}\n",
+            goal.name,
+            goal.inputs,
+            spec.uses,
+            spec.depends_on,
+            goal.kind,
+            options.import.as_ref().map(|import| &import.id)
         )
     };
     script.specs.iter().map(line).collect()

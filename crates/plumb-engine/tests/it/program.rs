@@ -87,6 +87,57 @@ pub struct Script {
     pub forgets: bool,
     /// It only adds to the stack, as the `import` command does.
     pub adds_only: bool,
+    /// A destroy or a refresh runs it too, as with `--run-program`.
+    pub always_runs: bool,
+    pub hooks: Meddling,
+}
+
+/// Hooks that get in the way.
+#[derive(Clone, Debug, Default)]
+pub struct Meddling {
+    /// The objects, by ID, whose removal is vetoed.
+    pub vetoed: Vec<Text>,
+    /// The objects whose hook before a deletion fails.
+    pub undeletable: Vec<Text>,
+    /// The resources, by name, whose every hook fails before an operation, or after it.
+    pub fail_before: Vec<String>,
+    pub fail_after: Vec<String>,
+    /// Whether a call that fails is tried once more.
+    pub retries: bool,
+}
+
+fn refuse_if(refused: bool) -> Result<()> {
+    if refused { Err(failure!("a hook says no")) } else { Ok(()) }
+}
+
+fn is_about(names: &[String], moment: Moment<'_>) -> bool {
+    !moment.preview
+        && moment.new.or(moment.old).is_some_and(|one| names.iter().any(|name| name == one.urn.name()))
+}
+
+#[async_trait]
+impl Hooks for Meddling {
+    async fn on_removal(&self, old: &Resource, _: Removal) -> Result<Verdict> {
+        refuse_if(old.id.as_ref().is_some_and(|id| self.vetoed.contains(id))).map(|()| Verdict::Delete)
+    }
+
+    async fn before(&self, moment: Moment<'_>) -> Result<()> {
+        let deleted = moment
+            .old
+            .filter(|_| moment.verb == Verb::Delete && !moment.preview)
+            .and_then(|old| old.id.as_ref());
+        refuse_if(
+            is_about(&self.fail_before, moment) || deleted.is_some_and(|id| self.undeletable.contains(id)),
+        )
+    }
+
+    async fn after(&self, moment: Moment<'_>) -> Result<()> {
+        refuse_if(is_about(&self.fail_after, moment))
+    }
+
+    async fn should_retry(&self, _: Moment<'_>, failures: &[Failure]) -> Result<bool> {
+        Ok(self.retries && failures.len() == 1)
+    }
 }
 
 struct Forget;
@@ -125,6 +176,7 @@ impl Program for Script {
             tokio::task::yield_now().await;
             monitor.add_hooks(Arc::new(Forget));
         }
+        monitor.add_hooks(Arc::new(self.hooks.clone()));
         let scaffolding =
             self.blocks.then(|| Arc::new(Placement { role: Role::Scaffolding, ..Placement::default() }));
         let root =

@@ -116,7 +116,8 @@ impl Scenario {
             },
             settings: self.settings.clone(),
             prior: self.state.clone(),
-            program: (kind == RunKind::Update || script.blocks).then(|| Arc::new(script.clone()) as _),
+            program: (kind == RunKind::Update || script.blocks || script.always_runs)
+                .then(|| Arc::new(script.clone()) as _),
             host: Arc::new(self.cloud.clone()),
             journal: Arc::new(self.cloud.clone()),
             events: Events::new(Arc::new(move |event: Event| sink.lock().push(event))),
