@@ -93,8 +93,8 @@ impl Engine {
             } else {
                 changes = ledger.supersede(&imported);
             }
-            // Importing is how a creation in doubt is adopted.
-            changes.extend(self.pending_creates(declaration.urn()).map(|(id, _)| Change::End { id }));
+            // Importing is how a creation in doubt is adopted. One object answers for one creation.
+            changes.extend(self.pending_creates(declaration.urn()).last().map(|(id, _)| Change::End { id }));
             ledger.commit(changes);
             ledger.live(declaration.urn()).ok_or_else(Failure::reported)?.0
         };

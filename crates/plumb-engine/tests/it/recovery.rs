@@ -72,3 +72,14 @@ async fn a_retried_creation_keeps_a_name_that_was_not_made_from_the_seed() {
     stack.up(program(2)).await;
     assert_ne!(stack.entry("a").inputs.get("physical"), Some(&name));
 }
+
+#[tokio::test]
+async fn an_import_settles_only_one_of_two_creations_in_doubt() {
+    let mut stack = Scenario::default();
+    for _ in 0..2 {
+        stack.fault("create a", Fault::Vanish).up([thing("a")]).await;
+    }
+    let import = plumb_core::Import { id: "a-1".into(), ..Default::default() };
+    stack.up([thing("a").option(|options| options.import = Some(import))]).await;
+    assert_eq!((stack.stored().as_str(), stack.state.pending.len(), stack.objects()), ("a", 1, 2));
+}
