@@ -27,6 +27,13 @@ const PLACEHOLDER_IDS: [&str; 3] = ["", "none", "missing ID"];
 /// How many of the entries that share an ID the provider is asked about. Thousands may share one.
 const MOST_PROBES: usize = 3;
 
+/// A new object that the deletion of an old one might take with it.
+pub(super) struct Successor {
+    slot: Slot,
+    /// Two providers that are configured differently may still serve one account.
+    shares_id: bool,
+}
+
 impl Engine {
     /// Why the object of `old` must not be deleted, if there is a reason.
     pub(super) async fn reason_to_spare(
@@ -99,16 +106,20 @@ impl Engine {
         &self,
         disposals: &mut [Disposal],
         staying: &[(Slot, Arc<Resource>)],
-    ) -> Vec<Slot> {
-        let going = disposals.iter().map(|one| &one.resource).filter(|old| is_deletable(old));
-        let types: HashSet<&str> = going.filter(|old| old.placement.is_none()).map(|old| old.ty()).collect();
+    ) -> Vec<Successor> {
+        let going = disposals.iter().map(|one| &one.resource);
+        let going = going.filter(|old| is_deletable(old) && old.placement.is_none());
+        let types: HashSet<&str> = going.clone().map(|old| old.ty()).collect();
+        let ids: HashSet<_> = going.filter(|old| has_real_id(old)).map(|old| (old.ty(), &old.id)).collect();
         let (mut newest, mut made) = (HashMap::new(), Vec::new());
         let ledger = self.ledger.lock();
         for (slot, entry) in staying.iter().filter(|(_, entry)| types.contains(entry.ty()) && owns(entry)) {
             let newest = newest.entry(entry.ty()).or_insert(entry.created);
             *newest = entry.created.max(*newest);
             let action = ledger.claimant(*slot).map(|declared| declared.action);
-            made.extend(matches!(action, Some(Action::Create | Action::Replace)).then_some(*slot));
+            if matches!(action, Some(Action::Create | Action::Replace)) {
+                made.push(Successor { slot: *slot, shares_id: ids.contains(&(entry.ty(), &entry.id)) });
+            }
         }
         for Disposal { resource, has_successor, .. } in disposals {
             *has_successor = newest.get(resource.ty()).is_some_and(|newest| *newest >= resource.created);
@@ -117,13 +128,14 @@ impl Engine {
     }
 
     /// Fails the run for each new object that went with an old one, and has the next update create it again.
-    pub(super) async fn check_successors(&self, successors: Vec<Slot>) {
+    pub(super) async fn check_successors(&self, successors: Vec<Successor>) {
         if self.run.preview {
             return;
         }
-        let check = |slot: Slot| async move {
+        let check = |Successor { slot, shares_id }| async move {
             let entry = self.ledger.lock().get(slot)?;
-            let provider = self.provider_of(&entry).await.ok().filter(|one| !one.traits().ids_identify)?;
+            let provider =
+                self.provider_of(&entry).await.ok().filter(|one| shares_id || !one.traits().ids_identify)?;
             if self.read_again(&*provider, &entry).await.ok()?.is_none() {
                 self.ledger
                     .lock()

@@ -29,6 +29,20 @@ async fn so_does_a_rename_that_takes_two_runs() {
 }
 
 #[tokio::test]
+async fn an_object_that_goes_with_its_namesake_under_another_provider_is_missed_and_made_again() {
+    let mut stack = Scenario::default();
+    stack.up([thing("old").set("fixed", "bucket")]).await;
+    let program = || {
+        [
+            provider("p").set("label", "blue"),
+            thing("new").set("fixed", "bucket").with(|new| new.provider = Some("p".into())),
+        ]
+    };
+    stack.up(program()).await.assert_fails("also removed `new`");
+    assert_eq!((stack.up(program()).await.calls.as_str(), stack.objects()), ("create new", 1));
+}
+
+#[tokio::test]
 async fn a_shared_id_that_identifies_nothing_does_not_stop_a_deletion() {
     for (mut stack, id) in [(Scenario::default(), "none"), (Scenario::terraform(), "shared")] {
         stack.up([thing("kept").set("fixed", id), thing("old").set("fixed", id)]).await;
