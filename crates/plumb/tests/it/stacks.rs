@@ -159,7 +159,16 @@ fn settings_and_state_change_key_together_even_after_a_crash_between() {
     assert_eq!(sandbox.ok("config get --path db.token"), "hush-token\n");
     assert_eq!(sandbox.ok("stack output password --show-secrets"), "hush-db\n");
     sandbox.set("PULUMI_CONFIG_PASSPHRASE", PASSPHRASE);
-    assert!(sandbox.ok("stack export --version 1 --show-secrets").contains("hush-db"));
+    let [sealed, open] =
+        ["", "--show-secrets"].map(|flag| sandbox.ok(&format!("stack export --version 1 {flag}")));
+    assert!(open.contains("hush-db"));
+
+    // Restoring that version must not part the two keys again.
+    sandbox.set("PULUMI_CONFIG_PASSPHRASE", "new");
+    let restore = |state: &str| sandbox.finish(&mut sandbox.command("stack import"), state);
+    assert!(restore(&sealed).stderr.contains("under another passphrase than"));
+    restore(&open).success();
+    assert_eq!(sandbox.ok("stack output password --show-secrets"), "hush-db\n");
 }
 
 #[test]

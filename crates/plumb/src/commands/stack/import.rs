@@ -1,11 +1,17 @@
 use std::path::PathBuf;
 
 use plumb_core::{Context, Failure, Result, failure, text};
+use plumb_project::StackSettings;
 use plumb_state::{Deployment, SecretsProvider, Stack};
 use plumb_tfstate::StateFile;
 
 use super::Chosen;
-use crate::{app::App, session, terminal, terraform::Adoption};
+use crate::{
+    app::App,
+    session::{self, Workspace},
+    terminal,
+    terraform::Adoption,
+};
 
 /// Replace the stack's state with an exported one, or adopt a Terraform state
 #[derive(clap::Args)]
@@ -18,7 +24,7 @@ pub struct Arguments {
     /// Read a file, in place of standard input
     #[arg(long)]
     file: Option<PathBuf>,
-    /// Import a state that is inconsistent or is another stack's
+    /// Import a state that is inconsistent, is another stack's, or is under another passphrase
     #[arg(short, long)]
     force: bool,
     /// For a Terraform state: the value of `terraform.workspace` from now on
@@ -44,6 +50,9 @@ impl Arguments {
         let deployment = Deployment::parse(&bytes).with_context(|| format!("cannot import {origin}"))?;
         let (workspace, mut stack) = self.stack.open(app).await?;
         self.check(&deployment, &stack)?;
+        if !self.force {
+            check_passphrase(&deployment, &workspace, &stack).await?;
+        }
         let count = text::count(deployment.entries().len(), "resource");
         let pending = deployment.masked()?.pending.len();
         if self.force {
@@ -88,4 +97,27 @@ impl Arguments {
             }
         }
     }
+}
+
+/// A command is given one passphrase, so none could open a stack whose settings and state need two.
+async fn check_passphrase(deployment: &Deployment, workspace: &Workspace, stack: &Stack) -> Result<()> {
+    let is_passphrase = |key: &SecretsProvider| matches!(key, SecretsProvider::Passphrase { .. });
+    let theirs =
+        deployment.secrets_provider().filter(|key| is_passphrase(key) && !deployment.has_plaintext());
+    let (Some(theirs), Some(path)) =
+        (theirs.filter(|_| deployment.has_ciphertext()), workspace.settings_path(stack.name()))
+    else {
+        return Ok(());
+    };
+    let settings = StackSettings::load(&path, stack.name().project())?;
+    let own = session::provider_in(&settings.key_settings()?);
+    let Some(own) = own.filter(|own| is_passphrase(own) && own != theirs) else { return Ok(()) };
+    let keyring = workspace.backend.keyring();
+    if keyring.open(&own).await.is_ok() == keyring.open(theirs).await.is_ok() {
+        return Ok(());
+    }
+    Err(failure!("the state's secrets are under another passphrase than `{}`", plumb_project::shown(&path))
+        .with_hint(
+            "export it with `--show-secrets` under its own passphrase, then import that under the stack's",
+        ))
 }
