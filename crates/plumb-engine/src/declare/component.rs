@@ -109,12 +109,12 @@ impl Engine {
                 _ => false,
             }
         }
-        for (key, setting) in self.run.config.0.iter().filter(|(_, setting)| setting.is_secret()) {
-            let Some(secret) = setting.reveal().as_str().filter(|text| self.events.mask(text) != *text)
-            else {
-                continue;
-            };
-            for (name, _) in outputs.iter().filter(|(_, value)| shows(value, secret)) {
+        for (key, setting) in &self.run.config.0 {
+            let mut secrets = secret_texts(setting, false);
+            secrets.retain(|text| self.events.mask(text) != *text);
+            for (name, _) in
+                outputs.iter().filter(|(_, value)| secrets.iter().any(|secret| shows(value, secret)))
+            {
                 let message = format!(
                     "the output `{name}` holds the secret setting `{key}`, and is stored as plain text"
                 );
@@ -123,6 +123,17 @@ impl Engine {
                 );
             }
         }
+    }
+}
+
+/// The texts that are secret, at any depth.
+fn secret_texts(value: &Value, is_secret: bool) -> Vec<&str> {
+    let is_secret = is_secret || value.is_secret();
+    match value.reveal() {
+        Value::String(text) if is_secret => vec![&**text],
+        Value::List(items) => items.iter().flat_map(|item| secret_texts(item, is_secret)).collect(),
+        Value::Map(map) => map.values().flat_map(|item| secret_texts(item, is_secret)).collect(),
+        _ => Vec::new(),
     }
 }
 

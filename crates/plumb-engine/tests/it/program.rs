@@ -90,6 +90,7 @@ pub struct Script {
     /// A destroy or a refresh runs it too, as with `--run-program`.
     pub always_runs: bool,
     pub hooks: Meddling,
+    pub outputs: Map,
 }
 
 /// Hooks that get in the way.
@@ -200,7 +201,7 @@ impl Program for Script {
         if !complete && monitor.run().kind == RunKind::Update {
             return Err(Failure::reported());
         }
-        monitor.register_outputs(&running.root, Map::new()).await
+        monitor.register_outputs(&running.root, self.outputs.clone()).await
     }
 }
 

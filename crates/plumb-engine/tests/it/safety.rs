@@ -146,6 +146,21 @@ async fn a_secret_that_a_provider_echoes_stays_secret_through_a_refresh() {
 }
 
 #[tokio::test]
+async fn an_output_that_holds_a_secret_setting_without_its_mark_is_named() {
+    let secret = Value::from("hush-hush").into_secret();
+    for setting in [secret.clone(), Map::from([("password", secret.clone())]).into()] {
+        let mut stack = Scenario::default();
+        stack.run.config = Config([("demo:db".into(), setting)].into());
+        let outputs = Map::from([("url", "db://me:hush-hush@host".into()), ("marked", secret.clone())]);
+        let said = stack.command(RunKind::Update, Script { outputs, ..stack.script([]) }).await.said();
+        assert!(
+            said.contains("`url` holds the secret setting `demo:db`") && !said.contains("marked"),
+            "{said}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_refresh_that_drops_most_of_the_stack_says_so() {
     let mut stack = Scenario::default();
     stack.up([thing("a"), thing("b"), thing("c")]).await;
