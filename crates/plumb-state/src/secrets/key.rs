@@ -38,6 +38,7 @@ fn parts(ciphertext: &str) -> Option<(Nonce, Vec<u8>)> {
 
 pub fn random<const LENGTH: usize>() -> Result<[u8; LENGTH]> {
     let mut bytes = [0; LENGTH];
-    aws_lc_rs::rand::fill(&mut bytes)?;
+    // The generator of aws-lc spends 40 ms gathering entropy before its first answer.
+    getrandom::fill(&mut bytes).map_err(|error| failure!("cannot get random bytes: {error}"))?;
     Ok(bytes)
 }
