@@ -9,6 +9,7 @@ const vm = require("vm");
 const files = require("./cache-file.js");
 
 const INSTALLED = `${path.sep}node_modules${path.sep}`;
+const COMPILER = /[\\/]typescript([\\/]lib|@[\d.]+)[\\/]typescript\.js$/;
 // Loading is taken to be over when no module has been compiled for this many milliseconds.
 const QUIET = 200;
 
@@ -20,12 +21,15 @@ function install(folder) {
     }
     // The SDK sets this later, and V8 refuses code that was compiled under other flags.
     v8.setFlagsFromString("--allow-natives-syntax");
-    const cache = new CodeCache(path.join(folder, `code-${files.hash(process.version + process.argv[1])}`));
+    const open = (owner) => new CodeCache(path.join(folder, `code-${files.hash(process.version + owner)}`));
+    const cache = open(process.argv[1]);
     const compileInNode = Module.prototype._compile;
     Module.prototype._compile = function (source, filename, format, ...rest) {
-        // Only Node can give a module `import()`, or load one that is an ES module.
-        const isPlain = filename.includes(INSTALLED) && (format ?? "commonjs") === "commonjs" && !/\bimport\s*\(/.test(source);
-        const body = isPlain ? cache.compile(source, filename) : undefined;
+        // Only Node can give a module `import()`, or load one that is an ES module. The compiler has it only in
+        // messages. Its code is large and only needed after an edit, so it has a file of its own.
+        const isCompiler = COMPILER.test(filename);
+        const isPlain = filename.includes(INSTALLED) && (format ?? "commonjs") === "commonjs" && (isCompiler || !/\bimport\s*\(/.test(source));
+        const body = isPlain ? (isCompiler ? open(filename) : cache).compile(source, filename) : undefined;
         if (body === undefined) {
             return compileInNode.call(this, source, filename, format, ...rest);
         }

@@ -7,6 +7,7 @@ const fs = require("fs");
 const Module = require("module");
 const path = require("path");
 const files = require("./cache-file.js");
+const outlines = require("./declaration-outlines.js");
 
 const INSTALLED = /[\\/]node_modules[\\/]/;
 
@@ -65,7 +66,7 @@ function observe(kind, subject) {
             return status === undefined ? "none" : `${status.isFile()}`;
         }
         // An edit can keep a file's size and time, so the project's own files are known by content.
-        return INSTALLED.test(subject) ? `${status.size} ${status.mtimeMs} ${status.ino}` : files.hash(fs.readFileSync(subject));
+        return INSTALLED.test(subject) ? `${status.size} ${status.mtimeMs} ${status.ctimeMs} ${status.ino}` : files.hash(fs.readFileSync(subject));
     } catch (error) {
         return error.code;
     }
@@ -102,9 +103,10 @@ function startRecording(register, compilerPath, file) {
         if (!seen.has(kind + absolute)) {
             seen.set(kind + absolute, [kind, absolute, observe(kind, absolute)]);
         }
+        return seen.get(kind + absolute)[2];
     };
     const before = Object.getOwnPropertyNames(Module._extensions);
-    const service = withWatchedCompiler(compilerPath, note, register);
+    const service = withWatchedCompiler(compilerPath, note, `${file}-outlines`, register);
     const extensions = Object.getOwnPropertyNames(Module._extensions).filter((name) => !before.includes(name));
     if (!canReplay(service, extensions)) {
         return service;
@@ -140,7 +142,7 @@ function canReplay(service, extensions) {
     );
 }
 
-function withWatchedCompiler(compilerPath, note, register) {
+function withWatchedCompiler(compilerPath, note, outlinesFile, register) {
     const ts = require(compilerPath);
     const kinds = {
         readFile: "file",
@@ -159,7 +161,7 @@ function withWatchedCompiler(compilerPath, note, register) {
         // Without this, each question to the service looks at every file again.
         host.getProjectVersion ??= () => host.getScriptFileNames().map((name) => name + host.getScriptVersion(name)).join();
         // A document registry that ts-node offers would insist on parsing comments, so the service makes its own.
-        return ts.createLanguageService(host);
+        return outlines.createService(ts, host, outlinesFile, (name) => note("file", name));
     };
     const entry = Module._cache[compilerPath];
     entry.exports = new Proxy({}, { get: (_, name) => (name === "createLanguageService" ? createLanguageService : ts[name]) });

@@ -21,6 +21,7 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "preload.js",
     "cache-file.js",
     "code-cache.js",
+    "declaration-outlines.js",
     "sdk-shortcuts.js",
     "typescript-cache.js"
 );

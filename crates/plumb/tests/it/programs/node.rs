@@ -30,6 +30,37 @@ fn the_typescript_cache_never_hides_a_change() {
 }
 
 #[test]
+fn declarations_that_were_not_needed_before_still_count() {
+    let settings = r#"{"compilerOptions": {"lib": ["es5"], "types": []}}"#;
+    let shapes = "export * as round from './round';\nexport * as square from './square';\n";
+    let Some(sandbox) = node(&[
+        ("tsconfig.json", settings),
+        ("lib/node_modules/shapes/index.d.ts", shapes),
+        ("lib/node_modules/shapes/round.d.ts", "export type Radius = number;"),
+        ("lib/node_modules/shapes/square.d.ts", "export type Side = import('./units').Length;"),
+        ("lib/node_modules/shapes/units.d.ts", "import './world';\nexport type Length = number;"),
+        ("lib/node_modules/shapes/world.d.ts", "export {};\ndeclare global { type Angle = number; }"),
+        ("index.ts", "import './lib/sizes';"),
+    ]) else {
+        return;
+    };
+    let Some(()) = sandbox.link_node_modules() else { return };
+    let declare = |text: &str| {
+        sandbox.write(&[("lib/sizes.ts", &format!("import * as shapes from 'shapes';\n{text}"))]);
+    };
+    declare("const radius: shapes.round.Radius = 1;");
+    sandbox.ok("preview");
+    // The global arrives through two files that the checker has no use for.
+    declare("const angle: Angle = 90;");
+    sandbox.ok("preview");
+    declare("const side: shapes.square.Side = 'long';");
+    fails(&sandbox, "preview", &["sizes.ts(2,7)", "TS2322"]);
+    declare("const angle: Angle = 90;");
+    sandbox.write(&[("lib/node_modules/shapes/units.d.ts", "export type Length = number;")]);
+    fails(&sandbox, "preview", &["Cannot find name 'Angle'"]);
+}
+
+#[test]
 fn a_cached_program_keeps_its_line_numbers_and_can_load_new_files() {
     let index = "interface Unused {\n  a: 1;\n}\n\nif (process.env.MORE) require('./more');\nthrow new Error('no luck');\n";
     let Some(mut sandbox) = node(&[("index.ts", index), ("more.ts", "const more: number = 'text';")]) else {
