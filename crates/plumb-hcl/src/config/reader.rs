@@ -1,7 +1,5 @@
 //! What reading any kind of block needs. A fault is recorded, and reading goes on.
 
-use std::collections::HashMap;
-
 use plumb_core::{Place, Problem, Text, text};
 use plumb_cty::{Type, TypeExt, Value, convert};
 use plumb_hcl_lang::{Block, Body, Expr, Traversal, evaluate_constant};
@@ -10,13 +8,11 @@ use super::{Condition, Repetition, files::nested_kinds};
 
 pub(super) struct Reader<'a> {
     pub problems: &'a mut Vec<Problem>,
-    /// Where each file's lines end, so that the position of every block can be told in linear time.
-    line_ends: HashMap<Text, Vec<usize>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(problems: &'a mut Vec<Problem>) -> Self {
-        Self { problems, line_ends: HashMap::new() }
+        Self { problems }
     }
 
     pub fn report(&mut self, problem: Problem, place: &Place) {
@@ -28,10 +24,8 @@ impl<'a> Reader<'a> {
     }
 
     /// `main.tf:12`.
-    pub fn position(&mut self, Place { source, range }: &Place) -> Text {
-        let ends = self.line_ends.entry(source.name.clone());
-        let ends = ends.or_insert_with(|| source.text.match_indices('\n').map(|(at, _)| at).collect());
-        format!("{}:{}", source.name, ends.partition_point(|end| *end < range.start) + 1).into()
+    pub fn position(&self, place: &Place) -> Text {
+        place.to_string().into()
     }
 
     pub fn has_labels(&mut self, block: &Block, wanted: usize) -> bool {
