@@ -6,7 +6,7 @@ use plumb_core::{
     ChangeKind, Failure, INTERNAL_KEY, Map, Object, PropertyPath, Resource, Result, Text, async_trait,
     failure,
 };
-use plumb_cty::{Marks, Path, Schema, SchemaKind, Step, Value, from_core_map, to_core_map};
+use plumb_cty::{Marks, Path, Schema, SchemaKind, Value, from_core_map, to_core_map};
 use plumb_tfstate::{object::Record, sensitive, token};
 
 use crate::{
@@ -99,7 +99,7 @@ impl Form for NativeForm {
         let record = Record {
             schema_version: self.schema.version.try_into().unwrap_or_default(),
             private: instance.private.to_vec(),
-            sensitive: sensitive::encode(&paths.iter().map(stored_path).collect::<Vec<_>>()),
+            sensitive: sensitive::encode(&paths),
             ..instance.identity_record(&self.source, self)
         };
         record.into_object(self.outputs(&instance.attributes))
@@ -124,24 +124,8 @@ impl Form for NativeForm {
     }
 }
 
-fn stored_path(path: &Path) -> sensitive::Path {
-    let step = |step: &Step| match step {
-        Step::Attribute(name) => sensitive::Step::Attribute(name.clone()),
-        Step::Key(key) => sensitive::Step::Key(key.clone()),
-        Step::Index(index) => sensitive::Step::Index(*index),
-    };
-    path.0.iter().map(step).collect()
-}
-
 /// The attributes, sensitive at each of a record's paths.
 pub fn marked_as_recorded(attributes: Value, record: &Record) -> Value {
-    let step = |step: sensitive::Step| match step {
-        sensitive::Step::Attribute(name) => Step::Attribute(name),
-        sensitive::Step::Key(key) => Step::Key(key),
-        sensitive::Step::Index(index) => Step::Index(index),
-    };
-    let paths = sensitive::decode(&record.sensitive)
-        .into_iter()
-        .map(|path| path.into_iter().map(step).collect::<Vec<_>>());
-    paths.fold(attributes, |attributes, path| attributes.marked_at(&path, Marks::SENSITIVE))
+    let paths = sensitive::decode(&record.sensitive).into_iter();
+    paths.fold(attributes, |attributes, path| attributes.marked_at(&path.0, Marks::SENSITIVE))
 }

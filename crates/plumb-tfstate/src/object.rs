@@ -10,8 +10,9 @@ use plumb_core::{
     Context, Map, Object, Resource, Result, Text, Value, bail, failure,
     json::{self, Secrets},
 };
+use plumb_cty::{Path, Step};
 
-use crate::sensitive::{self, Step};
+use crate::sensitive;
 
 /// The fields of a state file's instance that [`adopt`] reads and [`export`] writes, in the file's order.
 pub const INSTANCE_FIELDS: [&str; 7] = [
@@ -151,8 +152,7 @@ pub fn adopt(source: &str, type_name: &str, instance: &Map) -> Result<Object> {
         sealed: Some(Sealed { json, flat }),
         ..Record::new(source, type_name)
     };
-    let covers_id =
-        |path: &sensitive::Path| path.first().is_none_or(|step| *step == Step::Attribute("id".into()));
+    let covers_id = |path: &Path| path.0.first().is_none_or(|step| *step == Step::Attribute("id".into()));
     let id_is_open = !sensitive::decode(&record.sensitive).iter().any(covers_id);
     let hidden = Value::Null.into_secret();
     let names = attributes.iter().map(|(key, value)| match &**key {

@@ -1,23 +1,11 @@
-//! The paths in an instance's `sensitive_attributes`.
+//! The paths in an instance's `sensitive_attributes`. A dynamic slot's `{"value", "type"}` wrapper is not a step.
 
-use plumb_core::{Map, Text, Value};
-
-/// A place in an object's attributes. A dynamic slot's `{"value", "type"}` wrapper is not a step.
-pub type Path = Vec<Step>;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Step {
-    /// Into an object.
-    Attribute(Text),
-    /// Into a map.
-    Key(Text),
-    /// Into a list or a tuple.
-    Index(usize),
-}
+use plumb_core::{Map, Value};
+use plumb_cty::{Path, Step};
 
 /// The paths as a state file holds them.
 pub fn encode(paths: &[Path]) -> Value {
-    Value::list(paths.iter().map(|path| Value::list(path.iter().map(encode_step))))
+    Value::list(paths.iter().map(|path| Value::list(path.0.iter().map(encode_step))))
 }
 
 fn encode_step(step: &Step) -> Value {
@@ -33,7 +21,7 @@ fn encode_step(step: &Step) -> Value {
 /// Reads what [`encode`] writes. A path is cut at a step of any other kind, so it covers more, never less.
 pub fn decode(paths: &Value) -> Vec<Path> {
     let decode_path =
-        |path: &Value| path.as_list().unwrap_or_default().iter().map_while(decode_step).collect();
+        |path: &Value| Path(path.as_list().unwrap_or_default().iter().map_while(decode_step).collect());
     paths.as_list().unwrap_or_default().iter().map(decode_path).collect()
 }
 

@@ -35,16 +35,13 @@ pub fn upgrade(stored: &Resource) -> Result<Option<Object>> {
         other => bail!("a `{other}` cannot be moved to `{NAME}`; only a `null_resource` can"),
     }
     let mut state = from_core_map(&attributes, SCHEMA.ty())?;
-    for path in sensitive::decode(&record.sensitive) {
-        let steps = path.into_iter().enumerate().map(|(depth, step)| match step {
-            sensitive::Step::Attribute(name) if depth == 0 && &*name == "triggers" => {
-                Step::Attribute(TRIGGERS.into())
-            }
-            sensitive::Step::Attribute(name) => Step::Attribute(name),
-            sensitive::Step::Key(key) => Step::Key(key),
-            sensitive::Step::Index(index) => Step::Index(index),
-        });
-        state = state.marked_at(&steps.collect::<Vec<_>>(), Marks::SENSITIVE);
+    for mut path in sensitive::decode(&record.sensitive) {
+        if let [Step::Attribute(name), ..] = &mut path.0[..]
+            && &**name == "triggers"
+        {
+            *name = TRIGGERS.into();
+        }
+        state = state.marked_at(&path.0, Marks::SENSITIVE);
     }
     Ok(Some(object(&state, attribute(&state, "id").clone(), attribute(&state, "output").clone())))
 }

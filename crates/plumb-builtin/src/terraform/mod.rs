@@ -11,7 +11,7 @@ use plumb_core::{
     Applied, Map, Object, Operation, PlanRequest, Planned, Provider, ReadRequest, Resource, Result,
     StackReader, Text, Traits, Urn, async_trait, bail,
 };
-use plumb_cty::{Block, Function, Marks, ProviderSchemas, Schema, SchemaKind, Step, Value};
+use plumb_cty::{Block, Function, Marks, ProviderSchemas, Schema, SchemaKind, Value};
 use plumb_tfstate::{object::Record, sensitive, token};
 
 pub const SOURCE: &str = "terraform.io/builtin/terraform";
@@ -114,12 +114,8 @@ fn attribute<'a>(object: &'a Value, name: &str) -> &'a Value {
 
 /// The record of an object that is sensitive where `marked` is.
 fn record(type_name: &str, marked: &Value) -> Record {
-    let step = |step: Step| match step {
-        Step::Attribute(name) => sensitive::Step::Attribute(name),
-        Step::Key(key) => sensitive::Step::Key(key),
-        Step::Index(index) => sensitive::Step::Index(index),
-    };
-    let paths = marked.marked_paths(Marks::SENSITIVE).into_iter();
-    let paths: Vec<sensitive::Path> = paths.map(|path| path.0.into_iter().map(step).collect()).collect();
-    Record { sensitive: sensitive::encode(&paths), ..Record::new(SOURCE, type_name) }
+    Record {
+        sensitive: sensitive::encode(&marked.marked_paths(Marks::SENSITIVE)),
+        ..Record::new(SOURCE, type_name)
+    }
 }
