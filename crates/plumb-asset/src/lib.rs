@@ -31,20 +31,6 @@ pub async fn read(asset: &Asset, folder: &Path) -> Result<Vec<u8>> {
     blocking(folder, move |reader| read_whole(&mut reader.open_asset(&asset)?.1)).await
 }
 
-/// The name and content of each file in an archive.
-pub async fn read_archive(archive: &Archive, folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
-    let archive = archive.clone();
-    blocking(folder, move |reader| {
-        let mut files = Vec::new();
-        reader.visit(&archive, &mut |name, _, content| {
-            files.push((name.to_owned(), read_whole(content)?));
-            Ok(())
-        })?;
-        Ok(files)
-    })
-    .await
-}
-
 fn read_whole(content: &mut dyn Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     content.read_to_end(&mut bytes)?;

@@ -63,10 +63,6 @@ impl Installer {
         Self { root: root.to_owned(), cache, services: Services::new(&config), config, lock_file, events }
     }
 
-    pub fn services(&self) -> &Services {
-        &self.services
-    }
-
     /// Chooses a version, and installs it if need be. A pinned one that is here already needs no network.
     pub async fn resolve(
         &self,

@@ -36,10 +36,6 @@ impl ProviderSource {
         self.part(2)
     }
 
-    pub fn is_builtin(&self) -> bool {
-        self.as_str() == BUILTIN_SOURCE
-    }
-
     /// The provider of the same name in another registry.
     pub fn on_host(&self, host: &str) -> Result<Self> {
         format!("{host}/{}/{}", self.namespace(), self.name()).parse()
