@@ -71,11 +71,7 @@ impl FromStr for ProviderSource {
             [host, namespace, name] => (host, namespace, name),
             _ => return Err(invalid()),
         };
-        let is_word = |word: &str, extra: &str| {
-            word.starts_with(char::is_alphanumeric)
-                && word.chars().all(|c| c.is_alphanumeric() || extra.contains(c))
-        };
-        if !(is_word(host, "-.:") && is_word(namespace, "-_") && is_word(name, "-_")) {
+        if !(is_host(host) && is_name(namespace) && is_name(name)) {
             return Err(invalid());
         }
         Ok(Self(format!("{}/{namespace}/{name}", host.trim_end_matches(":443")).into()))
@@ -86,6 +82,20 @@ impl fmt::Display for ProviderSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// Whether it can be a registry's host in an address, and so is safe in a path or a URL.
+pub(crate) fn is_host(text: &str) -> bool {
+    is_word(text, "-.:")
+}
+
+/// The same for any other part of an address.
+pub(crate) fn is_name(text: &str) -> bool {
+    is_word(text, "-_")
+}
+
+fn is_word(text: &str, marks: &str) -> bool {
+    text.starts_with(char::is_alphanumeric) && text.chars().all(|c| c.is_alphanumeric() || marks.contains(c))
 }
 
 /// This machine as mirrors name it, such as `linux_amd64`.

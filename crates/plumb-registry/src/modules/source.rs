@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use plumb_core::{Failure, Result, bail, failure};
 use url::Url;
 
-use crate::DEFAULT_HOST;
+use crate::{DEFAULT_HOST, is_host, is_name};
 
 /// Where a module comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,11 +106,7 @@ fn registry_package(address: &str) -> Option<ModulePackage> {
         [host, _, _, _] => (*host, &parts[1..]),
         _ => return None,
     };
-    let is_word = |word: &str, extra: &str| {
-        word.starts_with(char::is_alphanumeric)
-            && word.chars().all(|c| c.is_alphanumeric() || extra.contains(c))
-    };
-    (is_word(host, "-.:") && path.iter().all(|part| is_word(part, "-_")))
+    (is_host(host) && path.iter().all(|part| is_name(part)))
         .then(|| ModulePackage::Registry { host: host.to_lowercase(), path: path.join("/") })
 }
 
