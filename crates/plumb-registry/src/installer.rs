@@ -283,9 +283,7 @@ impl Installer {
         self.require_locked(&staged, pin).await?;
         if is_new {
             plumb_os::set_mode(&mirror::program_in(&staged.folder, source.name())?, 0o755)?;
-            // Another process may have won the race with the same content.
-            fs_err::rename(&staged.folder, &installed.folder)
-                .or_else(|error| if installed.folder.is_dir() { Ok(()) } else { Err(error) })?;
+            mirror::publish(&staged.folder, &installed.folder)?;
         }
         Ok(installed)
     }

@@ -55,3 +55,8 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     paths.sort();
     paths
 }
+
+/// Gives a finished folder its name in a cache, unless another process has won the race with the same content.
+pub fn publish(staged: &Path, folder: &Path) -> Result<()> {
+    Ok(fs_err::rename(staged, folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?)
+}

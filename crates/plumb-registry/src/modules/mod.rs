@@ -19,7 +19,8 @@ use tokio::sync::OnceCell;
 
 pub use self::source::*;
 use crate::{
-    CliConfig, Constraints, DEFAULT_HOST, Services, TERRAFORM_HOST, installer::blocking, parse_version,
+    CliConfig, Constraints, DEFAULT_HOST, Services, TERRAFORM_HOST, installer::blocking, mirror,
+    parse_version,
 };
 
 const MANIFEST: &str = "modules.json";
@@ -168,9 +169,7 @@ impl ModuleInstaller {
             fs_err::create_dir(staging.path().join(CACHED_PACKAGE))?;
             let inside = fetch::fetch(source, &staging.path().join(CACHED_PACKAGE)).await?;
             fs_err::write(staging.path().join(CACHED_PATH), inside.to_string_lossy().as_bytes())?;
-            // Another process may have won the race with the same content.
-            fs_err::rename(staging.path(), &release)
-                .or_else(|error| if release.is_dir() { Ok(()) } else { Err(error) })?;
+            mirror::publish(staging.path(), &release)?;
         }
         let inside = fs_err::read_to_string(release.join(CACHED_PATH))?.into();
         Ok(Fetched { package: release.join(CACHED_PACKAGE), inside, _temporary: None })
