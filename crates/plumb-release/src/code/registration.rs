@@ -168,6 +168,13 @@ impl Judge<'_> {
                 self.report(Class::Behavior, None, format!("a condition on `{tested}` is inverted"));
             }
         }
+        for tested in old.conditions.rejoined_in(&new.conditions) {
+            self.report(
+                Class::Behavior,
+                None,
+                format!("“and” and “or” are swapped in a condition on `{tested}`"),
+            );
+        }
     }
 
     fn options(&mut self, old: &Registration, new: &Registration, versions: Versions) {

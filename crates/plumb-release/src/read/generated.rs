@@ -66,7 +66,10 @@ pub(super) fn treatment(name: &str, tokens: &[Token]) -> Treatment {
             }
             TokenKind::Number => before == "void",
             TokenKind::String => false,
-            TokenKind::Mark => is_among("( ) . ?. ? : ?? || && === !== = => , ;", text),
+            // `&&` only guards a step into the arguments, and `||` only leads to a default.
+            TokenKind::Mark if text == "&&" => is_among("args state val null", before),
+            TokenKind::Mark if text == "||" => !is_among("args state val", before),
+            TokenKind::Mark => is_among("( ) . ?. ? : ?? === !== = => , ;", text),
         };
         if !is_plumbing {
             kept.push(text);

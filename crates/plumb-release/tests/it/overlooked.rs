@@ -70,6 +70,31 @@ fn an_inverted_condition_in_generated_code_changes_behaviour() {
 }
 
 #[test]
+fn swapping_and_with_or_in_generated_code_changes_behaviour() {
+    let text = "class Q { constructor(name, args, opts) {
+        opts = opts || {};
+        if ((!args || args.b === undefined) && !opts.urn) { throw new Error(\"Missing required property 'b'\"); }
+        resourceInputs['a'] = (args && args.a) || 'x';
+        super(Q.__pulumiType, name, resourceInputs, opts); } }";
+    for (from, to) in [
+        ("!args ||", "!args &&"),
+        ("&& !opts", "|| !opts"),
+        ("|| {}", "&& {}"),
+        ("|| 'x'", "&& 'x'"),
+        ("args &&", "args ||"),
+    ] {
+        assert_eq!(verdict("a.js", text, from, to), Verdict::Behavior, "{to}");
+    }
+    for (from, to) in
+        [("(!args || args.b === undefined)", "!(args && args.b !== undefined)"), ("|| 'x'", "?? 'x'")]
+    {
+        assert_eq!(verdict("a.js", text, from, to), Verdict::Docs, "{to}");
+    }
+    let python = PYTHON[1].1.replace("mode is None", "mode is None and not opts.urn");
+    assert_eq!(verdict("a.py", &python, " and ", " or "), Verdict::Behavior);
+}
+
+#[test]
 fn a_new_resource_does_not_excuse_code_that_runs_on_loading() {
     for (package, index, file, code) in [
         (NODE, "index.d.ts", "queue.js", "report();"),

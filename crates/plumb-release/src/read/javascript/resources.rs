@@ -38,7 +38,8 @@ impl Reader<'_> {
         let mut tests = Tests::default();
         function.body.iter().for_each(|body| tests.visit_function_body(body));
         let conditions = &mut self.code.registration(owner).conditions;
-        tests.0.into_iter().for_each(|test| conditions.note(self.tokens.within(range(test))));
+        tests.conditions.into_iter().for_each(|test| conditions.note(self.tokens.within(range(test))));
+        tests.fallbacks.into_iter().for_each(|it| conditions.note_junctions(self.tokens.within(range(it))));
     }
 
     fn constructor_statements(&mut self, class: &str, statements: &[Statement], body: Span) {
@@ -159,15 +160,25 @@ impl Reader<'_> {
     }
 }
 
-/// The conditions of `if` statements and of conditional expressions.
 #[derive(Default)]
-struct Tests(Vec<Span>);
+struct Tests {
+    /// Of `if` statements and of conditional expressions.
+    conditions: Vec<Span>,
+    /// What is assigned in the likes of `opts = opts || {}`.
+    fallbacks: Vec<Span>,
+}
 
 impl<'a> Visit<'a> for Tests {
     fn enter_node(&mut self, node: AstKind<'a>) {
         match node {
-            AstKind::IfStatement(it) => self.0.push(it.test.span()),
-            AstKind::ConditionalExpression(it) => self.0.push(it.test.span()),
+            AstKind::IfStatement(it) => self.conditions.push(it.test.span()),
+            AstKind::ConditionalExpression(it) => self.conditions.push(it.test.span()),
+            AstKind::AssignmentExpression(it)
+                if it.left.get_identifier_name().is_some()
+                    && matches!(it.right, Expression::LogicalExpression(_)) =>
+            {
+                self.fallbacks.push(it.right.span())
+            }
             _ => {}
         }
     }
