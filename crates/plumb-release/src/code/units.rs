@@ -13,7 +13,7 @@ pub(crate) enum UnitKind {
     Definition,
     /// A value that the declarations repeat, such as an enum member's.
     Constant,
-    /// A name for another module.
+    /// A name for another module, or for the settings of the package.
     Import,
 }
 

@@ -115,6 +115,33 @@ fn a_new_resource_does_not_excuse_code_that_runs_on_loading() {
 }
 
 #[test]
+fn a_first_config_module_only_adds_settings() {
+    let loader = "import sys\nfrom .vars import _ExportableConfig\nsys.modules[__name__].__class__ = _ExportableConfig\n";
+    let settings =
+        "import types\n__config__ = pulumi.Config('demo')\nclass _ExportableConfig(types.ModuleType):
+    @property
+    def region(self) -> Optional[str]:
+        return __config__.get('region')\n";
+    let verdict_with = |settings: &str| {
+        let index = format!("{}config = _utilities.lazy_import('demo.config')\n", PYTHON[0].1);
+        let added = [
+            ("demo/__init__.py", &*index),
+            ("demo/config/__init__.py", loader),
+            ("demo/config/__init__.pyi", "region: Optional[str]\n"),
+            ("demo/config/vars.py", settings),
+        ];
+        let [old, new] = [PYTHON, &[PYTHON, &added].concat()].map(|package| {
+            let files = package.iter().map(|(path, text)| ((*path).to_owned(), (*text).into()));
+            Release::of_files("demo", files.collect()).unwrap()
+        });
+        compare(&old, &new, None, false).unwrap().verdict()
+    };
+    assert_eq!(verdict_with(settings), Verdict::Compatible);
+    assert_eq!(verdict_with(&settings.replace("'demo'", "report()")), Verdict::Behavior);
+    assert_eq!(verdict("demo/config/vars.py", settings, "'demo'", "'other'"), Verdict::Behavior);
+}
+
+#[test]
 fn needing_more_of_the_machine_changes_behaviour() {
     let schema = r#"{"name": "demo", "language": {"nodejs": {"dependencies": {"ms": "^2.1.0"}},
         "python": {"requires": {"six": ">=1.5,<9"}, "pythonRequires": ">=3.9"}}}"#;

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     api::dotted,
     change::loose,
-    code::{Code, Token, Tokens, UnitKind},
+    code::{Code, Token, TokenKind, Tokens, UnitKind},
     read::generated::{self, is_boilerplate},
 };
 
@@ -99,6 +99,9 @@ impl<'a> Reader<'a> {
                 {
                     self.keep(&dotted_name(&assign.targets[0]), UnitKind::Definition, statement);
                 }
+                Stmt::Assign(assign) if self.sets_up_config(assign) => {
+                    self.keep("__config__", UnitKind::Import, statement)
+                }
                 Stmt::Import(import) => self.imports(statement, &import.names),
                 Stmt::ImportFrom(import) => self.imports(statement, &import.names),
                 _ if self.is_wiring(statement) => {}
@@ -116,6 +119,16 @@ impl<'a> Reader<'a> {
             let origin = origin.iter().filter(|token| token.text != "(");
             self.imported.push((local.to_string(), origin.chain(self.tokens(alias)).cloned().collect()));
         }
+    }
+
+    /// Whether it is one of the two statements with which a `config` module makes settings its attributes.
+    fn sets_up_config(&self, assign: &ast::StmtAssign) -> bool {
+        let words = self
+            .tokens(assign)
+            .iter()
+            .map(|token| if token.kind == TokenKind::String { "NAME" } else { &token.text });
+        ["__config__=pulumi.Config(NAME)", "sys.modules[__name__].__class__=_ExportableConfig"]
+            .contains(&&*words.collect::<String>())
     }
 
     fn is_for_type_checkers(&self, test: &Expr) -> bool {
@@ -158,7 +171,8 @@ impl<'a> Reader<'a> {
                 .decorator_list
                 .iter()
                 .for_each(|decorator| self.keep(&name, UnitKind::Definition, decorator));
-            class.arguments.iter().for_each(|bases| self.keep(&name, UnitKind::Definition, &**bases));
+            let kind = if name == "_ExportableConfig" { UnitKind::Import } else { UnitKind::Definition };
+            class.arguments.iter().for_each(|bases| self.keep(&name, kind, &**bases));
         }
         let holder =
             methods(class).find(|method| method.name.as_str() == "__init__" && is_generated_type(class));
