@@ -34,6 +34,8 @@ pub(crate) struct Treatment {
     pub secret: bool,
     /// Its default, or whatever else goes into it. Empty if it is passed as it is.
     pub default: String,
+    /// The provider's name for it, where the code gives that apart from the program's.
+    pub wire_name: Option<String>,
 }
 
 struct Judge<'a> {
@@ -139,6 +141,16 @@ impl Judge<'_> {
             if entry.is_left() && new.token.is_some() {
                 self.report(Class::Behavior, Some(name), "is no longer passed to the provider".to_owned());
                 continue;
+            }
+            if let EitherOrBoth::Both((_, was), (_, now)) = entry
+                && let Some((was, now)) = was.wire_name.as_ref().zip(now.wire_name.as_ref())
+                && was != now
+            {
+                self.report(
+                    Class::Behavior,
+                    Some(name),
+                    format!("the provider's name for it changes: `{was}` → `{now}`"),
+                );
             }
             let (was, now) = entry.map_any(|(_, it)| &*it.default, |(_, it)| &*it.default).or_default();
             match (was, now) {

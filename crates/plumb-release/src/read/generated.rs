@@ -76,7 +76,7 @@ pub(super) fn treatment(name: &str, tokens: &[Token]) -> Treatment {
         }
     }
     let is_secret_call = |pair: &[Token]| pair[0].text == "secret" && pair[1].text == "(";
-    Treatment { secret: tokens.windows(2).any(is_secret_call), default: kept.join(" ") }
+    Treatment { secret: tokens.windows(2).any(is_secret_call), default: kept.join(" "), wire_name: None }
 }
 
 /// The strings in a list of options, such as the tokens of aliases.

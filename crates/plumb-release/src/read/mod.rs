@@ -5,6 +5,7 @@ mod generated;
 mod javascript;
 mod python;
 pub(crate) mod schema;
+mod tables;
 pub(crate) mod terraform;
 mod typescript;
 

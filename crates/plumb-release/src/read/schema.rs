@@ -89,7 +89,7 @@ fn registration(inputs: &Properties, outputs: &Properties) -> Registration {
         let values =
             [&property.constant, &property.default].into_iter().filter(|value| !value.is_null()).map(literal);
         let default = property.environment.iter().map(|name| format!("${name}")).chain(values).join(" or ");
-        (property.name.clone(), Treatment { secret: property.secret, default })
+        (property.name.clone(), Treatment { secret: property.secret, default, wire_name: None })
     };
     let replacing = inputs.iter().chain(outputs.iter()).filter(|property| property.replace_on_changes);
     Registration {

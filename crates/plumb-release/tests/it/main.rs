@@ -1,6 +1,7 @@
 //! Releases made by editing a small package, and what is said of them.
 
 mod overlooked;
+mod own_sdks;
 
 use std::{io::Write, sync::Arc};
 

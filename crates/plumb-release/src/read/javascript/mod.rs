@@ -2,6 +2,7 @@
 
 mod layout;
 mod resources;
+mod tables;
 
 use std::{cell::OnceCell, collections::HashMap, ops::Range};
 
@@ -27,7 +28,11 @@ struct Reader<'a> {
 pub(super) fn read<'a>(file: &'a str, program: &ast::Program<'a>, tokens: &[oxc_parser::Token]) -> Code {
     let tokens = layout::tokens(program, tokens);
     let mut reader = Reader { file, tokens: &tokens, counts: OnceCell::new(), code: Code::default() };
-    reader.statements("", &program.body);
+    if program.source_text.starts_with(tables::NOTICE) {
+        reader.tabular(&program.body);
+    } else {
+        reader.statements("", &program.body);
+    }
     reader.code
 }
 
@@ -255,6 +260,8 @@ impl<'a> Reader<'a> {
                 ClassElement::MethodDefinition(method) if is_generated => {
                     self.resource_method(&name, &key, method)
                 }
+                ClassElement::MethodDefinition(method)
+                    if self.tabular_method(&dotted(&name, &key), &method.value).is_some() => {}
                 ClassElement::MethodDefinition(method) if method.kind.is_constructor() => {
                     self.constructor(&name, &method.value)
                 }

@@ -215,7 +215,15 @@ impl Reader<'_> {
             let optional = dotted_name(&it.annotation).ends_with("NotRequired");
             let member =
                 Member::new(dotted_name(&it.target), annotated(self.source, Some(&it.annotation)), optional);
-            Member { required: member.required && !it.value.as_deref().is_some_and(gives_default), ..member }
+            let deprecation = it.value.as_deref().and_then(|field| {
+                let reason = field.as_call_expr()?.arguments.find_keyword("deprecated")?;
+                Some(reason.value.as_string_literal_expr()?.value.to_string())
+            });
+            Member {
+                required: member.required && !it.value.as_deref().is_some_and(gives_default),
+                deprecation,
+                ..member
+            }
         };
         let method = |method: &ast::StmtFunctionDef| {
             let has = |name| decorator(&method.decorator_list, name).is_some();

@@ -121,7 +121,8 @@ fn is_generated_type(class: &ast::StmtClassDef) -> bool {
 
 /// Whether the generator derives it from another class: a dictionary's type, or an awaitable result.
 fn is_twin(class: &ast::StmtClassDef) -> bool {
-    let is_dictionary = class.bases().iter().any(|base| dotted_name(base) == "TypedDict");
+    let is_dictionary =
+        class.bases().iter().any(|base| ["TypedDict", "_utilities.TypedDict"].contains(&&*dotted_name(base)));
     (is_dictionary && class.name.ends_with("Dict")) || class.name.starts_with("Awaitable")
 }
 
@@ -134,7 +135,12 @@ fn input_parameters(function: &ast::StmtFunctionDef) -> impl Iterator<Item = &as
 /// Whether it is a generated function that calls its provider, or the `Output` form of one.
 fn is_invoke(function: &ast::StmtFunctionDef) -> bool {
     let builds_arguments = |it: &Stmt| {
-        it.as_assign_stmt().is_some_and(|it| it.targets.iter().any(|it| dotted_name(it) == "__args__"))
+        let targets = match it {
+            Stmt::Assign(it) => &it.targets[..],
+            Stmt::AnnAssign(it) => std::slice::from_ref(&*it.target),
+            _ => &[],
+        };
+        targets.iter().any(|it| dotted_name(it) == "__args__")
     };
     decorator(&function.decorator_list, "lift_output_func").is_some()
         || function.body.iter().any(builds_arguments)

@@ -1,5 +1,7 @@
 //! What a Python module does at run time.
 
+mod tables;
+
 use std::collections::HashSet;
 
 use ruff_python_ast::{
@@ -88,7 +90,17 @@ impl<'a> Reader<'a> {
     fn statements(&mut self, statements: &[Stmt]) {
         for statement in statements {
             match statement {
-                Stmt::ClassDef(class) => self.class("", class),
+                // The arguments of the one function that the file defines.
+                Stmt::ClassDef(class)
+                    if class.name.as_str() == "_Arguments"
+                        && let Some(function) = statements
+                            .iter()
+                            .filter_map(Stmt::as_function_def_stmt)
+                            .find(|it| is_invoke(it)) =>
+                {
+                    self.class(function.name.as_str(), class)
+                }
+                Stmt::ClassDef(class) => self.class(class.name.as_str(), class),
                 Stmt::FunctionDef(function) => self.function(function.name.as_str(), function),
                 Stmt::If(choice) if self.is_for_type_checkers(&choice.test) => {
                     self.statements(&choice.body);
@@ -104,7 +116,7 @@ impl<'a> Reader<'a> {
                 }
                 Stmt::Import(import) => self.imports(statement, &import.names),
                 Stmt::ImportFrom(import) => self.imports(statement, &import.names),
-                _ if self.is_wiring(statement) => {}
+                _ if self.is_wiring(statement) || self.lazy_index(statement).is_some() => {}
                 _ => self.keep("", UnitKind::Statements, statement),
             }
         }
@@ -158,11 +170,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn class(&mut self, scope: &str, class: &ast::StmtClassDef) {
+    fn class(&mut self, name: &str, class: &ast::StmtClassDef) {
         if is_twin(class) {
             return;
         }
-        let name = dotted(scope, &class.name);
         let constructor = resource_constructor(class);
         let is_generated = constructor.is_some() || is_generated_type(class);
         let is_enum = class.bases().iter().any(|base| dotted_name(base).ends_with("Enum"));
@@ -170,40 +181,41 @@ impl<'a> Reader<'a> {
             class
                 .decorator_list
                 .iter()
-                .for_each(|decorator| self.keep(&name, UnitKind::Definition, decorator));
+                .for_each(|decorator| self.keep(name, UnitKind::Definition, decorator));
             let kind = if name == "_ExportableConfig" { UnitKind::Import } else { UnitKind::Definition };
-            class.arguments.iter().for_each(|bases| self.keep(&name, kind, &**bases));
+            class.arguments.iter().for_each(|bases| self.keep(name, kind, &**bases));
         }
         let holder =
             methods(class).find(|method| method.name.as_str() == "__init__" && is_generated_type(class));
         let outputs: Vec<&str> = methods(class).map(|method| method.name.as_str()).collect();
         for statement in &class.body {
             match statement {
-                Stmt::ClassDef(inner) => self.class(&name, inner),
+                Stmt::ClassDef(inner) => self.class(&dotted(name, &inner.name), inner),
                 Stmt::FunctionDef(method) if method.is_async => {
-                    self.function(&dotted(&name, &method.name), method)
+                    self.function(&dotted(name, &method.name), method)
                 }
                 Stmt::FunctionDef(method)
                     if constructor.or(holder).is_some_and(|it| it.range() == method.range()) =>
                 {
-                    self.generated(&name, method, &outputs);
+                    self.generated(name, method, &outputs);
                 }
                 Stmt::FunctionDef(method) if is_generated && self.is_generated_method(method) => {
-                    self.note_conditions(&name, method);
-                    self.foreign_calls(&name, method);
+                    self.note_conditions(name, method);
+                    self.foreign_calls(name, method);
                 }
-                Stmt::FunctionDef(method) => self.function(&dotted(&name, &method.name), method),
+                Stmt::FunctionDef(method) if is_generated && self.initialiser(name, method).is_some() => {}
+                Stmt::FunctionDef(method) if is_generated && tables::is_call(method) => {
+                    self.generated(&dotted(name, &method.name), method, &[])
+                }
+                Stmt::FunctionDef(method) => self.function(&dotted(name, &method.name), method),
+                Stmt::AnnAssign(field) if is_generated && self.field(name, field).is_some() => {}
                 Stmt::Assign(assign) if is_generated && dotted_name(&assign.targets[0]) == "pulumi_type" => {}
                 Stmt::Assign(assign) if is_enum => {
-                    self.keep(
-                        &dotted(&name, &dotted_name(&assign.targets[0])),
-                        UnitKind::Constant,
-                        statement,
-                    );
+                    self.keep(&dotted(name, &dotted_name(&assign.targets[0])), UnitKind::Constant, statement);
                 }
                 _ if self.is_wiring(statement) => {}
                 _ if is_generated => self.keep("", UnitKind::Statements, statement),
-                _ => self.keep(&name, UnitKind::Definition, statement),
+                _ => self.keep(name, UnitKind::Definition, statement),
             }
         }
     }
@@ -305,6 +317,7 @@ impl<'a> Reader<'a> {
                     self.code.registration(&context.owner).demanded.insert(input.to_owned());
                 }
                 Stmt::Assign(assign) if self.generated_assignment(context, assign) => {}
+                Stmt::AnnAssign(_) if is_boilerplate(tokens, |word| is_own(word) || word == "_builtins") => {}
                 _ if self.provider_call(&context.owner, tokens) => {}
                 // A function's result, built from what its provider returned.
                 Stmt::Return(_) if tokens.iter().any(|token| token.text == "__ret__") => {}
