@@ -51,6 +51,9 @@ pub(super) struct Record<'a> {
     )]
     #[serde(alias = "policyAnalyzeStackSummaryEvent")]
     silent: Option<IgnoredAny>,
+    /// Pulumi's service wraps events in a list.
+    #[serde(borrow)]
+    pub(super) events: Option<&'a RawValue>,
     steps: Option<IgnoredAny>,
     change_summary: Option<IgnoredAny>,
     diagnostics: Option<IgnoredAny>,

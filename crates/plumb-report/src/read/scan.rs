@@ -1,6 +1,8 @@
-//! Finding JSON objects among other text. Nothing is read twice, so time stays linear.
+//! Finding JSON objects among other text. Time stays linear, since no failed attempt is repeated.
 
-use super::log::Record;
+use serde_json::value::RawValue;
+
+use super::log::{Kind, Record};
 
 pub(super) enum Found<'a> {
     /// A line of something else.
@@ -16,11 +18,13 @@ pub(super) struct Scanner<'a> {
     rest: &'a str,
     /// How much of `rest` is the present line, if its end has been found.
     line_length: Option<usize>,
+    /// What is left of a list of events that an object held.
+    batch: std::vec::IntoIter<&'a RawValue>,
 }
 
 impl<'a> Scanner<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        Self { rest: text, line_length: None }
+        Self { rest: text, line_length: None, batch: Default::default() }
     }
 
     fn skip_lines(&mut self, count: usize) {
@@ -33,8 +37,9 @@ impl<'a> Scanner<'a> {
         let error = match objects.next().transpose() {
             Ok(Some(record)) => {
                 let (json, rest) = self.rest.split_at(start + objects.byte_offset());
-                *self = Self { rest, line_length: line.len().checked_sub(json.len()) };
-                return Found::Record(Box::new(record), &json[start..]);
+                let line_length = line.len().checked_sub(json.len());
+                *self = Self { rest, line_length, batch: batch(&record).unwrap_or_default().into_iter() };
+                return self.batch.next().map_or(Found::Record(Box::new(record), &json[start..]), member);
             }
             outcome => outcome.err(),
         };
@@ -57,6 +62,9 @@ impl<'a> Iterator for Scanner<'a> {
     type Item = Found<'a>;
 
     fn next(&mut self) -> Option<Found<'a>> {
+        if let Some(json) = self.batch.next() {
+            return Some(member(json));
+        }
         while !self.rest.is_empty() {
             let line =
                 &self.rest[..self.line_length.or_else(|| self.rest.find('\n')).unwrap_or(self.rest.len())];
@@ -70,6 +78,18 @@ impl<'a> Iterator for Scanner<'a> {
         }
         None
     }
+}
+
+/// The members of `{"events": […]}`, if any of them is an event.
+fn batch<'a>(record: &Record<'a>) -> Option<Vec<&'a RawValue>> {
+    let members: Vec<&RawValue> = serde_json::from_str(record.events?.get()).ok()?;
+    let is_event =
+        |json: &&RawValue| matches!(member(json), Found::Record(it, _) if matches!(it.kind(), Kind::Event));
+    members.iter().any(is_event).then_some(members)
+}
+
+fn member(json: &RawValue) -> Found<'_> {
+    serde_json::from_str(json.get()).map_or(Found::Misshapen, |record| Found::Record(record, json.get()))
 }
 
 /// The first brace that may open an object. What a CI log puts in front of a line may hold others.

@@ -39,6 +39,26 @@ fn layout_and_encoding_make_no_difference() {
 }
 
 #[test]
+fn events_may_come_in_lists() {
+    let clean = log(&shop());
+    let events: Vec<serde_json::Value> =
+        clean.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let pages: String = events
+        .chunks(5)
+        .map(|page| format!("{:#}\n", json!({"events": page, "continuationToken": "a"})))
+        .collect();
+    for wrapped in [json!({"events": events}).to_string(), pages] {
+        assert_eq!(show(wrapped, Format::Text), show(&clean, Format::Text));
+    }
+    let damaged = json!({"events": ([&events[..], &[json!({"resourcePreEvent": 3})]].concat())});
+    let shown = show(format!("{damaged}\n{}", json!({"events": [{"name": "push"}, 1]})), Format::Text);
+    for expected in ["2 to replace", "skipped 1 event that could not be read", "skipped 1 line of other JSON"]
+    {
+        assert!(shown.contains(expected), "{shown}");
+    }
+}
+
+#[test]
 fn what_is_skipped_is_counted() {
     let noise = "|\n{not json}\n{\"level\":\"info\"}\n{\"sequence\":7,\"weatherEvent\":{}}\n{\"sequence\":8,\"resourcePreEvent\":{\"metadata\":3}}\n";
     let shown = show(format!("{noise}{}", log(&preview(vec![]))), Format::Text);
