@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Graph;
-use crate::{Run, line::one_line, review};
+use crate::{Line, Run, Tone, line::one_line, review};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GraphOptions {
@@ -31,7 +31,11 @@ impl Drawing {
         let entries = || run.entries.iter().enumerate();
         let label = |entry| {
             let ty = Some(review::type_of(entry)).filter(|ty| !ty.is_empty() && !options.short_names);
-            [entry.label()].into_iter().chain(ty).map(one_line).collect()
+            [entry.label()]
+                .into_iter()
+                .chain(ty)
+                .map(|text| Line::of(Tone::Plain, text).clipped(WIDEST).to_string())
+                .collect()
         };
         let mut nodes = entries().map(|(index, entry)| (index, label(entry))).collect_vec();
         let (mut dependencies, mut parents) = (Vec::new(), Vec::new());
@@ -55,6 +59,8 @@ impl Drawing {
     }
 }
 
+/// Where a line of a label is cut. Graphviz refuses a string of 16 KB.
+const WIDEST: usize = 1000;
 const DEPENDENCY_COLOUR: &str = "#246c60";
 const PARENT_COLOUR: &str = "#999999";
 
@@ -82,14 +88,16 @@ pub fn dot(run: &Run, options: &GraphOptions) -> String {
 pub fn mermaid(run: &Run, options: &GraphOptions) -> String {
     let Drawing { nodes, dependencies, parents } = Drawing::new(run, options);
     let escaped = |text: &String| {
+        // After a colon, Mermaid takes `style` anywhere in the line for a statement, and cuts an entity short.
         let entity = |c: char| {
-            if c.is_alphanumeric() || " -_./:".contains(c) {
+            if c.is_alphanumeric() || " -_./".contains(c) {
                 c.to_string()
             } else {
                 format!("#{};", u32::from(c))
             }
         };
-        text.chars().map(entity).collect::<String>()
+        // It finds icons and formulas after decoding, so an invisible character has to break those up.
+        text.replace(":fa-", ":\u{2060}fa-").replace('$', "$\u{2060}").chars().map(entity).collect::<String>()
     };
     let mut lines = nodes
         .iter()

@@ -137,3 +137,15 @@ fn graphs_escape_their_labels() {
         n0 -.-> n2
     "##);
 }
+
+#[test]
+fn graphs_hold_nothing_that_their_renderers_would_misread() {
+    let resources =
+        ["style:;", "fa:fa-car $$", &"x".repeat(20_000)].map(|name| thing(name, json!({})).into());
+    let (run, options) = (Run::standing("shop", "prod", &resources), GraphOptions::default());
+    assert!(plumb_report::dot(&run, &options).contains(&format!("\"{}…\\n", "x".repeat(999))));
+    let mermaid = plumb_report::mermaid(&run, &options);
+    for label in ["\"style#58;#59;<br>lab#58;", "\"fa#58;#8288;fa-car #36;#8288;#36;#8288;<br>"] {
+        assert!(mermaid.contains(label), "{mermaid}");
+    }
+}
