@@ -84,7 +84,12 @@ impl Arguments {
 }
 
 fn refuse_unusable(format: Format, options: &GraphOptions) -> Result<()> {
+    let colours = [&options.dependency_colour, &options.parent_colour];
+    let is_word = |colour: &String| colour.chars().all(|c| c.is_ascii_alphanumeric() || c == '#');
     let failure = match format {
+        Format::Mermaid if !colours.into_iter().flatten().all(is_word) => {
+            failure!("Mermaid takes a colour only as a name or as `#rrggbb`")
+        }
         Format::Mermaid if options.dot_fragment.is_some() => failure!("`--dot-fragment` applies only to DOT"),
         Format::Html if *options != GraphOptions::default() => {
             failure!("the flags for edges, labels and fragments do not apply to HTML")
