@@ -30,9 +30,14 @@ mod platform {
             })
         }
 
-        /// Makes the command start in this group.
-        pub fn admit(&self, command: &mut Command) {
-            command.process_group(self.leader().as_raw_nonzero().get());
+        /// Starts the command in this group.
+        pub fn spawn(&self, command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
+            command.process_group(self.leader().as_raw_nonzero().get()).kill_on_drop(true).spawn()
+        }
+
+        /// [`ProcessGroup::spawn`] outside a runtime.
+        pub fn spawn_std(&self, command: &mut Command) -> io::Result<Child> {
+            command.process_group(self.leader().as_raw_nonzero().get()).spawn()
         }
 
         pub fn interrupt(&self) {
@@ -61,23 +66,60 @@ mod platform {
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 mod platform {
-    use std::{io, path::Path, process::Command};
+    use std::{
+        io,
+        os::windows::{
+            io::{AsRawHandle, RawHandle},
+            process::CommandExt,
+        },
+        path::Path,
+        sync::Mutex,
+    };
 
-    /// Stands in for a group on systems that have none: each child ends only when its handle is dropped.
-    pub struct ProcessGroup;
+    use tokio::process::{Child, Command};
+    use win32job::{ExtendedLimitInfo, Job};
+
+    /// Keeps the console's Ctrl-C from reaching a process.
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+
+    /// Processes that are killed together: when this is dropped, or plumb dies.
+    ///
+    /// They are in a job object, which Windows empties once its only handle is closed.
+    pub struct ProcessGroup(Mutex<Option<Job>>);
 
     impl ProcessGroup {
         pub fn new() -> io::Result<Self> {
-            Ok(Self)
+            let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+            Ok(Self(Mutex::new(Some(job))))
         }
 
-        pub fn admit(&self, _command: &mut Command) {}
+        /// Starts the command in this group. What it starts in the instant before it joins stays outside.
+        pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+            let child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).kill_on_drop(true).spawn()?;
+            child.raw_handle().map_or(Ok(()), |handle| self.admit(handle)).map(|()| child)
+        }
 
+        /// [`ProcessGroup::spawn`] outside a runtime.
+        pub fn spawn_std(&self, command: &mut std::process::Command) -> io::Result<std::process::Child> {
+            let child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
+            self.admit(child.as_raw_handle()).map(|()| child)
+        }
+
+        fn admit(&self, process: RawHandle) -> io::Result<()> {
+            match self.0.lock().as_deref() {
+                Ok(Some(job)) => Ok(job.assign_process(process as isize)?),
+                _ => Err(io::Error::other("its group has been killed")),
+            }
+        }
+
+        /// A job cannot be interrupted, only killed.
         pub fn interrupt(&self) {}
 
-        pub fn kill(&self) {}
+        pub fn kill(&self) {
+            drop(self.0.lock().map(|mut job| job.take()));
+        }
     }
 
     /// Whether this is a file that can be run.

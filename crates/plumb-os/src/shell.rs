@@ -19,6 +19,21 @@ pub fn shell_command(script: &str) -> Command {
     command
 }
 
+/// [`shell_command`] for a script that holds a secret. Every user can read a process's arguments, and only
+/// its owner its environment.
+#[cfg(unix)]
+pub fn private_shell_command(script: &str) -> Command {
+    let mut command = shell_command(r#"eval "unset PLUMB_SCRIPT; $PLUMB_SCRIPT""#);
+    command.env("PLUMB_SCRIPT", script);
+    command
+}
+
+/// Windows keeps a process's arguments from other users as it does its environment.
+#[cfg(windows)]
+pub fn private_shell_command(script: &str) -> Command {
+    shell_command(script)
+}
+
 /// Sets a file's permissions to Unix's `mode`.
 #[cfg(unix)]
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {

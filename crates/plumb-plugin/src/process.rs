@@ -92,9 +92,8 @@ impl Process {
         handshake: Option<oneshot::Sender<String>>,
     ) -> Result<Self> {
         let group = ProcessGroup::new().with_context(|| format!("could not start {name}"))?;
-        group.admit(command.as_std_mut());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        let mut child = command.spawn().with_context(|| {
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = group.spawn(&mut command).with_context(|| {
             format!("could not start {name} with `{}`", command.as_std().get_program().display())
         })?;
         let recent = Arc::default();

@@ -196,10 +196,8 @@ impl Server {
 
     fn start(&mut self, command: &mut Command) {
         let log = File::create(self.log_path()).unwrap();
-        self.group.admit(command);
-        self.process = Some(
-            command.current_dir(self.folder()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap(),
-        );
+        command.current_dir(self.folder()).stdout(log.try_clone().unwrap()).stderr(log);
+        self.process = Some(self.group.spawn_std(command).unwrap());
         self.wait_until(|server| TcpStream::connect(("127.0.0.1", server.port)).is_ok());
     }
 

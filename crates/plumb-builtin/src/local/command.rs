@@ -112,11 +112,9 @@ impl Command {
             .envs(variables.filter_map(|(name, value)| Some((&**name, value.as_str()?))))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
+            .stderr(Stdio::piped());
         let group = plumb_os::ProcessGroup::new()?;
-        group.admit(command.as_std_mut());
-        let mut child = command.spawn()?;
+        let mut child = group.spawn(&mut command)?;
         let stdin = child.stdin.take();
         let feed = async {
             if let Some((mut stdin, text)) = stdin.zip(revealed(inputs, "stdin")) {
