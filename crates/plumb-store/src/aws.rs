@@ -19,6 +19,8 @@ pub struct Aws {
     pub region: String,
     /// With its scheme, and with no `/` at the end.
     pub endpoint: String,
+    /// The PEM text of the authorities in `AWS_CA_BUNDLE`. Empty if there are none.
+    pub authorities: Vec<u8>,
     provider: SharedCredentialsProvider,
     credentials: Expiring<Credentials>,
 }
@@ -80,8 +82,10 @@ impl Aws {
         let dual_stack = options.flag(&["dualstack"])? || config.use_dual_stack() == Some(true);
         let host = endpoint.unwrap_or_else(|| host_of(service, &region, fips, dual_stack));
         let url = if host.contains("://") { host } else { format!("{scheme}://{host}") };
+        let authorities = environment.get(&["AWS_CA_BUNDLE"]).map(fs_err::read).transpose();
         Ok(Self {
             region,
+            authorities: authorities.context("`AWS_CA_BUNDLE`")?.unwrap_or_default(),
             endpoint: url.trim_end_matches('/').to_owned(),
             provider,
             credentials: Expiring::new(),

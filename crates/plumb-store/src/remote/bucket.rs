@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use object_store::{
-    BackoffConfig, ClientOptions, Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig, UpdateVersion,
+    BackoffConfig, ClientOptions, Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig, RetryError,
+    UpdateVersion,
     list::{PaginatedListOptions, PaginatedListStore},
     path::Path,
 };
@@ -40,8 +41,12 @@ pub fn unauthenticated(failure: Failure) -> Error {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
+        let is_passing = Refusal::of(&error).is_none_or(|refusal| refusal.is_passing());
         match error {
-            Error::Generic { source, .. } => Self::Transient(Failure::from(&*source)),
+            Error::Generic { source, .. } | Error::AlreadyExists { source, .. } if is_passing => {
+                Self::Transient(Failure::from(&*source))
+            }
+            Error::Generic { source, .. } => Self::Permanent(Failure::from(&*source)),
             Error::PermissionDenied { source, .. } | Error::Unauthenticated { source, .. } => {
                 Self::Permanent(
                     Failure::from(&*source)
@@ -51,6 +56,50 @@ impl From<Error> for Fault {
             other => Self::Permanent(other.into()),
         }
     }
+}
+
+/// What a service said, when that was not success.
+struct Refusal<'a> {
+    status: u16,
+    body: &'a str,
+}
+
+impl<'a> Refusal<'a> {
+    fn of(error: &'a Error) -> Option<Self> {
+        let mut causes = std::iter::successors(std::error::Error::source(error), |cause| (*cause).source());
+        let answer = causes.find_map(|cause| cause.downcast_ref::<RetryError>())?;
+        Some(Self { status: answer.status()?.as_u16(), body: answer.body().unwrap_or_default() })
+    }
+
+    fn has_code(&self, codes: &[&str]) -> bool {
+        codes.iter().any(|code| self.body.contains(&format!("<Code>{code}</Code>")))
+    }
+
+    fn is_passing(&self) -> bool {
+        match self.status {
+            400 => self.has_code(&["RequestTimeout", "IncompleteBody", "BadDigest"]),
+            409 => self.has_code(&["ConditionalRequestConflict", "OperationAborted"]),
+            408 | 429 => true,
+            // A store may answer a false condition with "not modified".
+            304 => false,
+            status => !matches!(status, 400..=499 | 501),
+        }
+    }
+}
+
+/// The crate gives one error for every 409 and another for every 412. Not all mean that another wrote first.
+fn is_false_condition(error: &Error) -> bool {
+    const OF_AZURE_LOCKS: [&str; 4] =
+        ["LeaseIdMissing", "BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold", "BlobArchived"];
+    matches!(error, Error::AlreadyExists { .. } | Error::Precondition { .. })
+        && !Refusal::of(error)
+            .is_some_and(|refusal| refusal.is_passing() || refusal.has_code(&OF_AZURE_LOCKS))
+}
+
+/// A bucket that is missing must not pass for an empty one.
+fn is_missing_object(error: &Error) -> bool {
+    matches!(error, Error::NotFound { .. })
+        && !Refusal::of(error).is_some_and(|refusal| refusal.has_code(&["NoSuchBucket", "ContainerNotFound"]))
 }
 
 fn path(key: &str) -> Attempt<Path> {
@@ -65,7 +114,7 @@ fn version(tag: Option<String>) -> Attempt<Version> {
 impl<S: ObjectStore + PaginatedListStore> Service for Bucket<S> {
     async fn get(&self, key: &str) -> Attempt<Option<Object>> {
         let found = match self.0.get(&path(key)?).await {
-            Err(Error::NotFound { .. }) => return Ok(None),
+            Err(error) if is_missing_object(&error) => return Ok(None),
             other => other?,
         };
         Ok(Some(Object { version: version(found.meta.e_tag.clone())?, bytes: found.bytes().await? }))
@@ -80,11 +129,7 @@ impl<S: ObjectStore + PaginatedListStore> Service for Bucket<S> {
             }
         };
         match self.0.put_opts(&path(key)?, bytes.into(), mode.into()).await {
-            Err(Error::AlreadyExists { .. } | Error::Precondition { .. })
-                if *condition != Condition::Always =>
-            {
-                Ok(None)
-            }
+            Err(error) if *condition != Condition::Always && is_false_condition(&error) => Ok(None),
             other => version(other?.e_tag).map(Some),
         }
     }
@@ -113,7 +158,7 @@ impl<S: ObjectStore + PaginatedListStore> Service for Bucket<S> {
                     Timestamp::from_millisecond(object.last_modified.timestamp_millis()).unwrap_or_default(),
                 empty: object.size == 0,
             }));
-            page_token = page.page_token;
+            page_token = page.page_token.filter(|token| !token.is_empty());
             if page_token.is_none() {
                 return Ok(entries);
             }

@@ -83,9 +83,11 @@ impl Google {
             Identity::Anonymous => request,
             Identity::Token(token) => request.bearer_auth(token),
             Identity::Account(account) => {
-                let token =
-                    account.access_token().await.context("cannot get Google credentials").hint(SIGN_IN);
-                request.bearer_auth(token.map_err(Fault::Permanent)?.token)
+                let token = account.access_token().await.map_err(|error| {
+                    let fault = if error.is_transient() { Fault::Transient } else { Fault::Permanent };
+                    fault(Failure::from(error).within("cannot get Google credentials").with_hint(SIGN_IN))
+                });
+                request.bearer_auth(token?.token)
             }
         };
         let response = request.send().await?;

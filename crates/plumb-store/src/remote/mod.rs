@@ -18,7 +18,10 @@ use futures::{StreamExt, TryStreamExt};
 use plumb_core::{Context, Failure, Result, async_trait, failure};
 use url::Url;
 
-use crate::{Bytes, Condition, Entry, Environment, Object, Store, UrlOptions, Version};
+use crate::{
+    Bytes, Condition, Entry, Environment, Object, Store, UrlOptions, Version,
+    location::has_unescaped_password,
+};
 
 /// How long to keep trying a store that has been working.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -51,7 +54,11 @@ trait Service: Send + Sync {
 }
 
 pub async fn open(url: &str, environment: &Environment) -> Result<Arc<dyn Store>> {
-    let url = Url::parse(url)?;
+    const ESCAPE: &str = "in a password, write `/` as `%2F`, `?` as `%3F`, `#` as `%23` and `@` as `%40`";
+    let url = Url::parse(url).hint(ESCAPE)?;
+    if has_unescaped_password(&url) {
+        return Err(failure!("it has an `@` after its host").with_hint(ESCAPE));
+    }
     let mut options = UrlOptions::parse(url.query().unwrap_or_default());
     let path = percent_encoding::percent_decode_str(url.path().trim_matches('/')).decode_utf8()?;
     let folder = if path.is_empty() { String::new() } else { format!("{path}/") };

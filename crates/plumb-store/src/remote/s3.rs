@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use object_store::{
-    CredentialProvider,
+    Certificate, CredentialProvider,
     aws::{AmazonS3, AmazonS3Builder, AwsCredential},
 };
 use plumb_core::{Result, async_trait, bail};
@@ -34,12 +34,14 @@ pub async fn open(
     if host.is_some() {
         endpoint.set_host(host.as_deref())?;
     }
+    let client = (Certificate::from_pem_bundle(&aws.authorities)?.into_iter())
+        .fold(client_options(endpoint.as_str()), |client, authority| client.with_root_certificate(authority));
     let builder = AmazonS3Builder::new()
         .with_bucket_name(bucket)
         .with_region(&aws.region)
         .with_endpoint(endpoint.as_str().trim_end_matches('/'))
         .with_virtual_hosted_style_request(host.is_some())
-        .with_client_options(client_options(endpoint.as_str()))
+        .with_client_options(client)
         .with_retry(few_retries())
         // Not every look-alike has it, and `pulumi` needs no permission for it.
         .with_disable_bulk_delete(true);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use plumb_core::{Context, Failure, Result, bail};
+use plumb_core::{Context, Failure, Result, bail, failure};
 use tokio_postgres::{Client, Config, config::SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use url::Url;
@@ -17,6 +17,8 @@ use crate::{
 pub struct Connector {
     config: Config,
     tls: MakeRustlsConnect,
+    /// For the whole of connecting. The crate's own limit leaves out TLS and signing in.
+    timeout: Duration,
 }
 
 impl Connector {
@@ -50,7 +52,7 @@ impl Connector {
             setting("connect_timeout", "", "PGCONNECT_TIMEOUT").map(|seconds| seconds.parse::<u64>());
         let timeout =
             timeout.transpose().context("`connect_timeout` is not a number")?.filter(|seconds| *seconds > 0);
-        config.connect_timeout(timeout.map_or(CONNECT_TIMEOUT, Duration::from_secs));
+        let timeout = timeout.map_or(CONNECT_TIMEOUT, Duration::from_secs);
         let search_path = search_path
             .map(|path| format!("-c search_path={}", path.replace('\\', r"\\").replace(' ', r"\ ")));
         let startup: Vec<_> = setting("options", "", "PGOPTIONS").into_iter().chain(search_path).collect();
@@ -58,16 +60,23 @@ impl Connector {
             config.options(startup.join(" "));
         }
         let root = setting("sslrootcert", "", "PGSSLROOTCERT");
-        let (mode, verify) = security(setting("sslmode", "", "PGSSLMODE").as_deref(), root.is_some())?;
+        let (mode, verify) = security(setting("sslmode", "", "PGSSLMODE").as_deref(), root.as_deref())?;
         // A socket on this machine has no TLS.
         config.ssl_mode(if host.starts_with('/') { SslMode::Disable } else { mode });
-        let identity = setting("sslcert", "", "PGSSLCERT").zip(setting("sslkey", "", "PGSSLKEY"));
+        let identity = match (setting("sslcert", "", "PGSSLCERT"), setting("sslkey", "", "PGSSLKEY")) {
+            (Some(_), None) | (None, Some(_)) => bail!("`sslcert` and `sslkey` must be given together"),
+            (certificate, key) => certificate.zip(key),
+        };
         options.refuse_the_rest()?;
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls::configure(verify, root, identity)?) })
+        Ok(Self { config, timeout, tls: MakeRustlsConnect::new(tls::configure(verify, root, identity)?) })
     }
 
     pub async fn connect(&self) -> Attempt<Client> {
-        let (client, connection) = self.config.connect(self.tls.clone()).await.map_err(|error| {
+        let attempt = tokio::time::timeout(self.timeout, self.config.connect(self.tls.clone())).await;
+        let attempt = attempt.map_err(|_| {
+            Fault::Transient(failure!("the server did not answer within {} s", self.timeout.as_secs()))
+        })?;
+        let (client, connection) = attempt.map_err(|error| {
             if error.to_string().contains("TLS") {
                 let hint =
                     "check `sslmode` and `sslrootcert`; for a server with no TLS, add `?sslmode=disable`";
@@ -82,11 +91,16 @@ impl Connector {
 }
 
 /// As in `pulumi`, TLS is required unless the user says otherwise. As in libpq, a root is checked if given.
-fn security(mode: Option<&str>, has_root: bool) -> Result<(SslMode, Verify)> {
-    Ok(match mode.unwrap_or("require") {
+fn security(mode: Option<&str>, root: Option<&str>) -> Result<(SslMode, Verify)> {
+    // Anyone can have a certificate from a public authority, so only its name proves anything.
+    let is_public = root == Some("system");
+    Ok(match mode.unwrap_or(if is_public { "verify-full" } else { "require" }) {
+        weak if is_public && weak != "verify-full" => {
+            bail!("`sslrootcert=system` needs `sslmode=verify-full`, not `{weak}`")
+        }
         "disable" => (SslMode::Disable, Verify::Nothing),
         "allow" | "prefer" => (SslMode::Prefer, Verify::Nothing),
-        "require" if !has_root => (SslMode::Require, Verify::Nothing),
+        "require" if root.is_none() => (SslMode::Require, Verify::Nothing),
         "require" | "verify-ca" => (SslMode::Require, Verify::Chain),
         "verify-full" => (SslMode::Require, Verify::ChainAndName),
         other => bail!("`{other}` is not an `sslmode`"),
