@@ -44,7 +44,8 @@ pub async fn call(
     let signable =
         SignableRequest::new("POST", &url, headers.into_iter(), SignableBody::Bytes(body.as_bytes()))?;
     let (signature, _) = sign(signable, &parameters)?.into_parts();
-    let client = client().build()?;
+    let client =
+        client(&url).tls_certs_merge(reqwest::Certificate::from_pem_bundle(&aws.authorities)?).build()?;
     let request = || {
         let request = client.post(&url).body(body.clone());
         headers

@@ -56,8 +56,9 @@ async fn call(url: &str, direction: Direction, bytes: &[u8], environment: &Envir
     }
 }
 
-fn client() -> ClientBuilder {
-    reqwest::Client::builder().timeout(TIMEOUT)
+/// A standby server redirects to the active one, and the key and the token go along: never out of TLS.
+fn client(address: &str) -> ClientBuilder {
+    reqwest::Client::builder().timeout(TIMEOUT).https_only(address.starts_with("https://"))
 }
 
 /// Sends a request that is safe to repeat, and gives the field at `pointer` in its answer.
@@ -76,7 +77,9 @@ async fn answer(request: impl Fn() -> RequestBuilder, pointer: &str) -> Result<S
                 let words =
                     ["/__type", "/message", "/Message", "/errors/0"].map(|at| body.pointer(at)?.as_str());
                 let reason = words.into_iter().flatten().collect::<Vec<_>>().join(": ");
-                let busy = status == StatusCode::TOO_MANY_REQUESTS || reason.starts_with("Throttling");
+                // With 412, a replica of Vault says that it has not caught up yet.
+                let busy = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::PRECONDITION_FAILED)
+                    || reason.contains("Throttling");
                 (failure!("the service answered {status}: {reason}"), busy || status.is_server_error())
             }
         };

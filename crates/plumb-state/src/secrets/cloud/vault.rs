@@ -1,8 +1,9 @@
 //! `hashivault://KEY`: a key of Vault's transit engine.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use plumb_core::{Result, failure};
+use plumb_core::{Result, bail, failure};
 use plumb_store::{Environment, UrlOptions};
+use reqwest::{Certificate, Client, Identity};
 use serde_json::json;
 
 use super::{Direction, answer, client};
@@ -25,13 +26,11 @@ pub async fn call(
         }
         Direction::Unwrap => ("decrypt", json!({ "ciphertext": str::from_utf8(bytes)? }), "/data/plaintext"),
     };
-    let mut client = client();
-    if let Some(path) = environment.get(&["VAULT_CACERT"]) {
-        client = client.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&fs_err::read(path)?)?);
-    }
-    let (client, url) =
-        (client.build()?, format!("{}/v1/{engine}/{action}/{key}", address.trim_end_matches('/')));
+    let client = secured_client(&address, environment)?;
+    let url = format!("{}/v1/{engine}/{action}/{key}", address.trim_end_matches('/'));
     let headers = [
+        // An agent or a proxy may insist on it.
+        ("x-vault-request", Some("true".to_owned())),
         ("x-vault-token", environment.get(&["VAULT_SERVER_TOKEN", "VAULT_TOKEN"])),
         ("x-vault-namespace", environment.get(&["VAULT_NAMESPACE"])),
     ];
@@ -44,4 +43,20 @@ pub async fn call(
         Direction::Wrap => answer.into_bytes(),
         Direction::Unwrap => BASE64_STANDARD.decode(answer)?,
     })
+}
+
+fn secured_client(address: &str, environment: &Environment) -> Result<Client> {
+    let file = |variable: &str| environment.get(&[variable]).map(fs_err::read).transpose();
+    let mut client = client(address);
+    if let Some(authorities) = file("VAULT_CACERT")? {
+        client = client.tls_certs_only(Certificate::from_pem_bundle(&authorities)?);
+    }
+    match (file("VAULT_CLIENT_CERT")?, file("VAULT_CLIENT_KEY")?) {
+        (None, None) => {}
+        (Some(certificate), Some(key)) => {
+            client = client.identity(Identity::from_pem(&[certificate, key].join(&b'\n'))?);
+        }
+        _ => bail!("`VAULT_CLIENT_CERT` and `VAULT_CLIENT_KEY` must be set together"),
+    }
+    Ok(client.build()?)
 }
