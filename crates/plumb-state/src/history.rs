@@ -107,6 +107,10 @@ struct Index {
 }
 
 impl Index {
+    fn latest_time(&self) -> u64 {
+        self.files.last().map_or(0, |(time, _)| *time).max(self.pruned.through)
+    }
+
     /// Each entry's version, time and key, oldest first.
     fn entries(&self) -> Vec<(u64, u64, &str)> {
         let entries =
@@ -200,8 +204,18 @@ impl Stack {
 
     /// The state itself is already safe, so a failure here is only a warning.
     pub(crate) async fn add_history(&self, head: &Head, entry: HistoryEntry) {
-        let Some(checkpoint) = head.key() else { return };
-        let (store, time) = (self.store(), Timestamp::now().as_nanosecond());
+        if let Err(failure) = self.write_history(head, entry).await {
+            self.notify(Diagnostic::warning(format!(
+                "the state is saved, but its history is not: {failure}"
+            )));
+        }
+    }
+
+    async fn write_history(&self, head: &Head, entry: HistoryEntry) -> Result<()> {
+        let Some(checkpoint) = head.key() else { return Ok(()) };
+        // An earlier writer's clock may have been ahead of this one.
+        let earliest = i128::from(self.index().await?.latest_time()) + 1;
+        let (store, time) = (self.store(), Timestamp::now().as_nanosecond().max(earliest));
         let (stem, compression) = (format!("{}{time}", self.history_prefix()), self.options().compression);
         let suffix = &checkpoint[Compression::strip_suffix(checkpoint).len()..];
         let record = async {
@@ -214,11 +228,8 @@ impl Stack {
             let backup = format!("{}{time}.json{suffix}", self.backup_prefix());
             if self.options().backups { store.copy(checkpoint, &backup).await } else { Ok(()) }
         };
-        if let (Err(failure), _) | (_, Err(failure)) = tokio::join!(record, back_up) {
-            self.notify(Diagnostic::warning(format!(
-                "the state is saved, but its history is not: {failure}"
-            )));
-        }
+        let (recorded, backed_up) = tokio::join!(record, back_up);
+        recorded.and(backed_up)
     }
 
     /// What the key of each of the history's files starts with.

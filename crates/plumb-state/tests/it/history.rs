@@ -60,3 +60,21 @@ async fn a_recovery_does_not_pass_for_an_update_with_no_settings() {
     let history = stack.history(None).await.unwrap();
     assert_eq!(history.iter().map(|entry| entry.records_settings()).collect::<Vec<_>>(), [false, true]);
 }
+
+#[tokio::test]
+async fn a_clock_that_is_behind_the_last_writers_does_not_reorder_versions() {
+    let world = World::new().await;
+    let stack = world.stack().await;
+    update(&stack, &["a"]).await.unwrap();
+    for key in world.keys(".pulumi/history/").await {
+        let (stem, rest) = key.rsplit_once('-').unwrap();
+        world.store.copy(&key, &format!("{stem}-4{}", &rest[1..])).await.unwrap();
+        world.store.delete(&key).await.unwrap();
+    }
+    update(&stack, &["b"]).await.unwrap();
+    assert_eq!(listed(&stack, None).await, ["2 b", "1 a"]);
+
+    stack.prune_history(0).await.unwrap();
+    update(&stack, &["c"]).await.unwrap();
+    assert_eq!(listed(&stack, None).await, ["3 c"]);
+}
