@@ -1,21 +1,37 @@
-use std::{io::Write, sync::LazyLock, time::Duration};
+use std::{
+    io::Write,
+    sync::LazyLock,
+    time::{Duration, SystemTime},
+};
 
 use aws_lc_rs::digest;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use plumb_core::{Context, Failure, Result, failure};
-use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, header::RETRY_AFTER, redirect};
 use tempfile::NamedTempFile;
 
 const ATTEMPTS: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// The longest `Retry-After` that is waited out.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// The HTTP client for registries and downloads. It gives up on a server that falls silent.
 pub fn http_client() -> Result<Client> {
     static CLIENT: LazyLock<Result<Client>> = LazyLock::new(|| {
         let builder = Client::builder().user_agent(concat!("plumb/", env!("CARGO_PKG_VERSION")));
+        // A signed URL's query must not reach the next host as a referrer.
+        let builder = builder.referer(false).redirect(redirect::Policy::custom(follow));
         Ok(builder.connect_timeout(Duration::from_secs(15)).read_timeout(Duration::from_secs(60)).build()?)
     });
     CLIENT.clone()
+}
+
+/// What is fetched is run, or says what to run, so a redirect may not take it out of TLS.
+fn follow(attempt: redirect::Attempt<'_>) -> redirect::Action {
+    if attempt.url().scheme() != "https" && attempt.previous().iter().any(|url| url.scheme() == "https") {
+        return attempt.error("the server redirects from https to http");
+    }
+    redirect::Policy::default().redirect(attempt)
 }
 
 /// A file that has been downloaded whole. It is deleted when dropped.
@@ -64,16 +80,23 @@ async fn with_retries<T, F: Future<Output = Result<T, Fault>>>(
     let mut attempt = 1;
     loop {
         let copy = request.try_clone().ok_or_else(|| failure!("{place}: the request cannot be repeated"))?;
+        let mut pause = FIRST_PAUSE * 2u32.pow(attempt - 1);
         let outcome = match client.execute(copy).await {
-            Ok(response) if is_busy(response.status()) => Err(Fault::Passing(refusal(response.status()))),
+            Ok(response) if is_busy(response.status()) => {
+                pause = pause.max(requested_pause(&response).unwrap_or_default());
+                let failure = refusal(response.status());
+                Err(match pause > LONGEST_PAUSE {
+                    true => Fault::Lasting(failure.with_hint(format!("try again in {} s", pause.as_secs()))),
+                    false => Fault::Passing(failure),
+                })
+            }
             Ok(response) => receive(response).await,
+            Err(error) if error.is_redirect() => Err(Fault::Lasting(error.without_url().into())),
             Err(error) => Err(Fault::Passing(error.without_url().into())),
         };
         match outcome {
             Ok(received) => return Ok(received),
-            Err(Fault::Passing(_)) if attempt < ATTEMPTS => {
-                tokio::time::sleep(FIRST_PAUSE * 2u32.pow(attempt - 1)).await;
-            }
+            Err(Fault::Passing(_)) if attempt < ATTEMPTS => tokio::time::sleep(pause).await,
             Err(Fault::Passing(failure) | Fault::Lasting(failure)) => return Err(failure.within(place)),
         }
         attempt += 1;
@@ -81,7 +104,15 @@ async fn with_retries<T, F: Future<Output = Result<T, Fault>>>(
 }
 
 fn is_busy(status: StatusCode) -> bool {
-    status.is_server_error() || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT)
+    (status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED)
+        || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT)
+}
+
+/// `Retry-After` is a number of seconds or a date.
+fn requested_pause(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    let until_date = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 fn refusal(status: StatusCode) -> Failure {

@@ -8,7 +8,13 @@ use semver::Version;
 use serde::{Deserialize, de::IgnoredAny};
 use url::Url;
 
-use crate::{DEFAULT_HOST, ProviderSource, Services, parse_version, platform, services::fetch, signature};
+use crate::{
+    DEFAULT_HOST, ProviderSource, Services, parse_version, platform,
+    services::{Document, fetch},
+    signature::{self, Standing},
+};
+
+const ENFORCE_EXPIRY: &str = "OPENTOFU_ENFORCE_GPG_EXPIRATION";
 
 /// Where to get one package, and what its server promises of it.
 pub struct Offer {
@@ -28,6 +34,8 @@ pub struct Remote<'a> {
 #[derive(Deserialize)]
 struct RegistryVersions {
     versions: Vec<RegistryVersion>,
+    /// Such as that the provider has moved, or is archived.
+    warnings: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -77,19 +85,26 @@ impl Remote<'_> {
     /// The versions in the provider's own registry that speak a protocol that plumb does.
     pub async fn registry_versions(&self) -> Result<Vec<Version>> {
         let url = self.registry_url("versions").await?;
-        let listed: Option<RegistryVersions> = self.services.json(self.source.host(), &url).await?;
+        let listed = self.services.json::<RegistryVersions>(self.source.host(), &url).await?;
+        let Some(Document { content: listed, .. }) = listed else { return Ok(Vec::new()) };
+        for warning in listed.warnings.into_iter().flatten() {
+            self.events
+                .report(Diagnostic::warning(format!("the registry says of `{}`: {warning}", self.source)));
+        }
         let is_spoken = |protocol: &String| matches!(protocol.split('.').next(), Some("5" | "6"));
         let usable = |entry: &RegistryVersion| {
             entry.protocols.as_ref().is_none_or(|all| all.is_empty() || all.iter().any(is_spoken))
         };
-        let entries = listed.into_iter().flat_map(|listed| listed.versions).filter(usable);
+        let entries = listed.versions.into_iter().filter(usable);
         Ok(entries.filter_map(|entry| parse_version(&entry.version)).collect())
     }
 
     pub async fn registry_offer(&self, version: &Version) -> Result<Option<Offer>> {
         let (os, architecture) = plumb_plugin::platform();
         let url = self.registry_url(&format!("{version}/download/{os}/{architecture}")).await?;
-        let Some(release) = self.services.json::<Release>(self.source.host(), &url).await? else {
+        let Some(Document { content: release, url }) =
+            self.services.json::<Release>(self.source.host(), &url).await?
+        else {
             return Ok(None);
         };
         let sums = fetch_public(&url, &release.shasums_url).await?;
@@ -129,7 +144,18 @@ impl Remote<'_> {
         let address =
             release.shasums_signature_url.as_deref().ok_or_else(|| failure!("the release is not signed"))?;
         let signature = fetch_public(base, address).await?;
-        signature::verify(sums, &signature, keys.iter().map(|key| key.ascii_armor.as_str())).map(|()| true)
+        if signature::verify(sums, &signature, keys.iter().map(|key| key.ascii_armor.as_str()))?
+            == Standing::Expired
+        {
+            let fault = format!("the key that signed `{}` has expired", self.source);
+            if std::env::var(ENFORCE_EXPIRY).is_ok_and(|value| value == "true") {
+                return Err(
+                    failure!("{fault}").with_hint(format!("to install it anyway, unset `{ENFORCE_EXPIRY}`"))
+                );
+            }
+            self.events.report(Diagnostic::warning(fault));
+        }
+        Ok(true)
     }
 
     async fn registry_url(&self, rest: &str) -> Result<Url> {
@@ -139,17 +165,16 @@ impl Remote<'_> {
 
     pub async fn mirror_versions(&self, mirror: &Url) -> Result<Vec<Version>> {
         let url = mirror.join(&format!("./{}/index.json", self.source))?;
-        let listed: Option<MirrorVersions> = self.services.json(mirror.authority(), &url).await?;
-        let names = listed.into_iter().flat_map(|listed| listed.versions.into_keys());
+        let listed: Option<Document<MirrorVersions>> = self.services.json(mirror.authority(), &url).await?;
+        let names = listed.into_iter().flat_map(|listed| listed.content.versions.into_keys());
         Ok(names.filter_map(|name| parse_version(&name)).collect())
     }
 
     pub async fn mirror_offer(&self, mirror: &Url, version: &Version) -> Result<Option<Offer>> {
         let url = mirror.join(&format!("./{}/{version}.json", self.source))?;
-        let release: Option<MirrorRelease> = self.services.json(mirror.authority(), &url).await?;
-        let Some(archive) = release.and_then(|mut release| release.archives.remove(&platform())) else {
-            return Ok(None);
-        };
+        let release = self.services.json::<MirrorRelease>(mirror.authority(), &url).await?;
+        let Some(Document { mut content, url }) = release else { return Ok(None) };
+        let Some(archive) = content.archives.remove(&platform()) else { return Ok(None) };
         let request = plumb_plugin::http_client()?.get(url.join(&archive.url)?);
         Ok(Some(Offer { request, expected: archive.hashes, signed: BTreeSet::new() }))
     }
@@ -159,5 +184,5 @@ impl Remote<'_> {
 async fn fetch_public(base: &Url, address: &str) -> Result<Vec<u8>> {
     let url = base.join(address)?;
     let found = fetch(plumb_plugin::http_client()?.get(url.clone())).await?;
-    found.ok_or_else(|| failure!("the release's file {} is missing", url.path()))
+    found.map(|found| found.content).ok_or_else(|| failure!("the release's file {} is missing", url.path()))
 }

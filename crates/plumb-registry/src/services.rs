@@ -21,6 +21,13 @@ pub struct Services {
     known: Mutex<HashMap<String, BTreeMap<String, String>>>,
 }
 
+/// What a server sent.
+pub struct Document<T> {
+    pub content: T,
+    /// Where it was, after any redirects. The addresses in it are relative to this.
+    pub url: Url,
+}
+
 impl Services {
     pub fn new(config: &CliConfig) -> Self {
         Self {
@@ -35,9 +42,11 @@ impl Services {
     pub async fn discover(&self, host: &str, service: &str) -> Result<Url> {
         let document = Url::parse(&format!("https://{host}/.well-known/terraform.json"))?;
         if !self.known.lock().contains_key(host) {
-            let found: BTreeMap<String, serde_json::Value> =
+            let Document::<BTreeMap<String, serde_json::Value>> { content, url } =
                 self.json(host, &document).await?.ok_or_else(|| failure!("`{host}` is not a registry"))?;
-            let addresses = found.into_iter().filter_map(|(name, at)| Some((name, at.as_str()?.to_owned())));
+            let addresses = content
+                .into_iter()
+                .filter_map(|(name, at)| Some((name, url.join(at.as_str()?).ok()?.into())));
             self.known.lock().insert(host.to_owned(), addresses.collect());
         }
         let address = self.known.lock().get(host).and_then(|services| services.get(service).cloned());
@@ -67,14 +76,18 @@ impl Services {
     }
 
     /// A document from one of `host`'s services. `None` if there is no such document.
-    pub async fn json<T: DeserializeOwned>(&self, host: &str, url: &Url) -> Result<Option<T>> {
-        let Some(bytes) = fetch(self.get(host, url).await?).await? else { return Ok(None) };
-        serde_json::from_slice(&bytes).with_context(|| format!("`{host}` sent an invalid {}", url.path()))
+    pub async fn json<T: DeserializeOwned>(&self, host: &str, url: &Url) -> Result<Option<Document<T>>> {
+        let Some(Document { content, url }) = fetch(self.get(host, url).await?).await? else {
+            return Ok(None);
+        };
+        let content = serde_json::from_slice(&content)
+            .with_context(|| format!("`{host}` sent an invalid {}", url.path()))?;
+        Ok(Some(Document { content, url }))
     }
 }
 
 /// A small file. `None` if the server has none.
-pub(crate) async fn fetch(request: RequestBuilder) -> Result<Option<Vec<u8>>> {
+pub(crate) async fn fetch(request: RequestBuilder) -> Result<Option<Document<Vec<u8>>>> {
     let mut response = plumb_plugin::send(request).await?;
     let place = format!("{}{}", response.url().origin().ascii_serialization(), response.url().path());
     match response.status() {
@@ -94,7 +107,7 @@ pub(crate) async fn fetch(request: RequestBuilder) -> Result<Option<Vec<u8>>> {
             bail!("{place} sent more than {} MiB", LARGEST_DOCUMENT >> 20);
         }
     }
-    Ok(Some(bytes))
+    Ok(Some(Document { content: bytes, url: response.url().clone() }))
 }
 
 /// Tokens, keys and checksums must not cross a network in the clear.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use plumb_core::{Context, PackageSpec, Result, bail, failure};
 use plumb_plugin::{Downloaded, http_client};
-use reqwest::RequestBuilder;
+use reqwest::{RequestBuilder, StatusCode};
 use semver::Version;
 use serde::Deserialize;
 
@@ -92,24 +92,12 @@ impl Source {
         })
     }
 
-    fn get(&self, url: &str) -> Result<RequestBuilder> {
-        let request = http_client()?.get(url);
-        let token = match self {
+    fn token(&self) -> Option<String> {
+        match self {
             Self::GitHub { .. } => plumb_os::env::variable("GITHUB_TOKEN"),
             Self::GitLab { .. } => plumb_os::env::variable("GITLAB_TOKEN"),
             Self::Folder(_) | Self::Git(_) => None,
-        };
-        Ok(token.into_iter().fold(request, RequestBuilder::bearer_auth))
-    }
-
-    async fn release(&self, url: &str) -> Result<Release> {
-        let response = plumb_plugin::send(self.get(url)?).await?;
-        if !response.status().is_success() {
-            let failure = failure!("could not get {url}: the server answered {}", response.status());
-            return Err(failure
-                .with_hint("for a private repository or a rate limit, set GITHUB_TOKEN or GITLAB_TOKEN"));
         }
-        response.json().await.with_context(|| format!("{url} does not describe a release"))
     }
 
     /// Gives the plugin's archive, unless the source has put its files in `folder` itself.
@@ -117,6 +105,7 @@ impl Source {
         let Installed { kind, name, version, .. } = plugin;
         let (os, arch) = plumb_plugin::platform();
         let file = format!("pulumi-{kind}-{name}-v{version}-{os}-{arch}.tar.gz");
+        let mut token = self.token();
         let request = match self {
             Self::Git(repository) => return repository.check_out(version, folder).await.map(|()| None),
             Self::Folder(folder) => {
@@ -127,11 +116,12 @@ impl Source {
                     ("${ARCH}", arch),
                 ];
                 let folder = parts.iter().fold(folder.clone(), |url, (key, value)| url.replace(key, value));
-                self.get(&format!("{folder}/{}", file.replace('+', "%2B")))?
+                get(&format!("{folder}/{}", file.replace('+', "%2B")), &token)?
             }
-            Self::GitLab { host, project } => self.get(&format!(
-                "https://{host}/api/v4/projects/{project}/releases/v{version}/downloads/{file}"
-            ))?,
+            Self::GitLab { host, project } => get(
+                &format!("https://{host}/api/v4/projects/{project}/releases/v{version}/downloads/{file}"),
+                &token,
+            )?,
             // A public release can be had without the API, which has a rate limit.
             Self::GitHub { host, repository }
                 if host == "api.github.com" && repository.starts_with("pulumi/") =>
@@ -140,14 +130,17 @@ impl Source {
                     .get(format!("https://github.com/{repository}/releases/download/v{version}/{file}"))
             }
             Self::GitHub { host, repository } => {
-                let release = self
-                    .release(&format!("https://{host}/repos/{repository}/releases/tags/v{version}"))
-                    .await?;
+                let release = release(
+                    &format!("https://{host}/repos/{repository}/releases/tags/v{version}"),
+                    &mut token,
+                )
+                .await?;
                 let asset =
                     release.assets.as_array().into_iter().flatten().find(|asset| asset["name"] == *file);
                 let url = asset.and_then(|asset| asset["url"].as_str());
-                self.get(
+                get(
                     url.ok_or_else(|| failure!("the release v{version} of {repository} has no `{file}`"))?,
+                    &token,
                 )?
             }
         };
@@ -158,6 +151,26 @@ impl Source {
         .await
         .map(Some)
     }
+}
+
+fn get(url: &str, token: &Option<String>) -> Result<RequestBuilder> {
+    Ok(token.iter().fold(http_client()?.get(url), RequestBuilder::bearer_auth))
+}
+
+/// A token that has lapsed, or is for other repositories, is refused even a public release. So it is dropped.
+async fn release(url: &str, token: &mut Option<String>) -> Result<Release> {
+    let mut response = plumb_plugin::send(get(url, token)?).await?;
+    if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) && token.take().is_some()
+    {
+        response = plumb_plugin::send(get(url, token)?).await?;
+    }
+    if !response.status().is_success() {
+        let failure = failure!("could not get {url}: the server answered {}", response.status());
+        return Err(
+            failure.with_hint("for a private repository or a rate limit, set GITHUB_TOKEN or GITLAB_TOKEN")
+        );
+    }
+    response.json().await.with_context(|| format!("{url} does not describe a release"))
 }
 
 pub(super) async fn latest_version(kind: &str, spec: &PackageSpec) -> Result<Version> {
@@ -172,7 +185,7 @@ pub(super) async fn latest_version(kind: &str, spec: &PackageSpec) -> Result<Ver
                 .with_hint("name the version"));
         }
     };
-    let tag = source.release(&url).await?.tag_name;
+    let tag = release(&url, &mut source.token()).await?.tag_name;
     parse_version(&tag).ok_or_else(|| failure!("the latest release, `{tag}`, is not a semantic version"))
 }
 
@@ -211,6 +224,22 @@ mod tests {
         let expected = Source::GitHub { host: "git.example".into(), repository: "acme/pulumi-db".into() };
         assert_eq!(Source::parse("github://git.example/acme", "pulumi-db").unwrap(), expected);
         assert!(Source::parse("github://git.example", "pulumi-db").is_err());
+    }
+
+    #[tokio::test]
+    async fn a_public_release_is_found_in_spite_of_a_lapsed_token() {
+        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/latest", server.server_addr());
+        std::thread::spawn(move || {
+            for request in server.incoming_requests() {
+                let has_token = request.headers().iter().any(|header| header.field.equiv("authorization"));
+                let response = tiny_http::Response::from_string(r#"{"tag_name": "v1.0.0"}"#);
+                request.respond(response.with_status_code(if has_token { 401 } else { 200 })).unwrap();
+            }
+        });
+        let mut token = Some("lapsed".to_owned());
+        assert_eq!(release(&url, &mut token).await.unwrap().tag_name, "v1.0.0");
+        assert_eq!(token, None);
     }
 
     #[test]

@@ -1,6 +1,7 @@
-use std::{fs, path::PathBuf, process::Command};
+use std::{fs, path::PathBuf, process::Command, sync::Arc};
 
-use plumb_core::{Events, Result};
+use parking_lot::Mutex;
+use plumb_core::{Event, Events, Result};
 use plumb_registry::{CliConfig, Installed, Installer, Locking, platform};
 use plumb_testkit::write_files;
 use serde_json::json;
@@ -14,11 +15,12 @@ const PROGRAM: &str = "terraform-provider-thing_v1.2.0";
 struct Project {
     folder: TempDir,
     config: String,
+    warnings: Arc<Mutex<Vec<String>>>,
 }
 
 impl Project {
     fn new(config: impl Into<String>) -> Self {
-        Self { folder: TempDir::new().unwrap(), config: config.into() }
+        Self { folder: TempDir::new().unwrap(), config: config.into(), warnings: Arc::default() }
     }
 
     fn of_registry(server: &Server) -> Self {
@@ -48,7 +50,13 @@ impl Project {
 
     async fn resolve_with(&self, constraints: &str, locking: Locking) -> Result<Installed> {
         let config = CliConfig::parse(&self.config)?;
-        let installer = Installer::new(self.folder.path(), self.path("cache"), config, Events::discarded());
+        let warnings = self.warnings.clone();
+        let events = Events::new(Arc::new(move |event| {
+            if let Event::Diagnostic(diagnostic) = event {
+                warnings.lock().push(diagnostic.message);
+            }
+        }));
+        let installer = Installer::new(self.folder.path(), self.path("cache"), config, events);
         installer.resolve(&SOURCE.parse()?, &constraints.parse()?, locking).await
     }
 
@@ -79,6 +87,43 @@ async fn a_signed_release_is_installed_once_and_pinned() {
 
     assert_eq!(project.resolve(">= 1.0").await.unwrap(), installed);
     assert_eq!(*server.requests.lock(), []);
+    assert_eq!(*project.warnings.lock(), [""; 0]);
+}
+
+#[tokio::test]
+async fn an_expired_key_is_warned_of_and_a_revoked_one_refused() {
+    let (server, Some(signer)) = (Server::start(), Signer::lapsed()) else { return };
+    server.publish(&archive(&[(PROGRAM, "genuine")]), &signer, &signer);
+    server.put(
+        "/v1/lab/thing/versions",
+        r#"{"versions": [{"version": "1.2.0"}], "warnings": ["It has moved."]}"#,
+    );
+    let project = Project::of_registry(&server);
+    project.resolve("").await.unwrap();
+    let expected = [
+        "the registry says of `example.com/lab/thing`: It has moved.",
+        "the key that signed `example.com/lab/thing` has expired",
+    ];
+    assert_eq!(*project.warnings.lock(), expected);
+
+    server.replace_key(&signer.revoked_key());
+    let project = Project::of_registry(&server);
+    assert!(project.refusal("").await.contains("has been revoked"));
+    assert!(project.has_installed_nothing());
+}
+
+#[tokio::test]
+async fn an_archive_is_sought_beside_the_document_that_a_mirror_redirected_to() {
+    let server = Server::start();
+    server.put(
+        &format!("/{SOURCE}/1.2.0.json"),
+        json!({"archives": {platform(): {"url": "a.zip"}}}).to_string(),
+    );
+    server.put(&format!("/{SOURCE}/a.zip"), archive(&[(PROGRAM, "genuine")]));
+    let config =
+        format!("provider_installation {{\n network_mirror {{ url = \"{}/former\" }}\n}}", server.url);
+    let project = Project::new(config);
+    assert_eq!(fs::read_to_string(project.resolve("1.2.0").await.unwrap().program).unwrap(), "genuine");
 }
 
 #[tokio::test]

@@ -19,6 +19,7 @@ pub struct Server {
 }
 
 impl Server {
+    /// Under `/former`, it redirects each request for JSON to the same path without that.
     pub fn start() -> Self {
         let listener = tiny_http::Server::http("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.server_addr());
@@ -28,6 +29,13 @@ impl Server {
             for request in listener.incoming_requests() {
                 let has_token = request.headers().iter().any(|header| header.field.equiv("authorization"));
                 requests.lock().push((request.url().to_owned(), has_token));
+                if let Some(rest) = request.url().strip_prefix("/former") {
+                    let moved: tiny_http::Header = format!("Location: {rest}").parse().unwrap();
+                    let is_document = rest.ends_with(".json");
+                    let response = tiny_http::Response::empty(if is_document { 302 } else { 404 });
+                    let _ = request.respond(response.with_header(moved));
+                    continue;
+                }
                 let found = files.lock().get(request.url()).cloned();
                 let status = if found.is_some() { 200 } else { 404 };
                 let _ = request.respond(
@@ -40,6 +48,14 @@ impl Server {
 
     pub fn put(&self, path: &str, content: impl Into<Vec<u8>>) {
         self.files.lock().insert(path.to_owned(), content.into());
+    }
+
+    /// Puts another key in the release that `publish` made.
+    pub fn replace_key(&self, key: &str) {
+        let path = format!("/v1/lab/thing/1.2.0/download/{}", plumb_registry::platform().replace('_', "/"));
+        let mut release: serde_json::Value = serde_json::from_slice(&self.files.lock()[&path]).unwrap();
+        release["signing_keys"]["gpg_public_keys"][0]["ascii_armor"] = key.into();
+        self.put(&path, release.to_string());
     }
 
     /// Offers `archive` as version 1.2.0 of `lab/thing`, signed by `signer`, and lists `key`'s as the key.
@@ -69,6 +85,24 @@ impl Signer {
         let signer = Self(TempDir::new().unwrap());
         signer.gpg(&["--passphrase", "", "--quick-generate-key", "releases@example.com", "rsa2048", "sign"]);
         Some(signer)
+    }
+
+    /// A signer in 2020, whose key lasted for a day.
+    pub fn lapsed() -> Option<Self> {
+        plumb_testkit::require("gpg")?;
+        let signer = Self(TempDir::new().unwrap());
+        std::fs::write(signer.0.path().join("gpg.conf"), "faked-system-time 20200101T000000!").unwrap();
+        signer.gpg(&["--passphrase", "", "--quick-generate-key", "old@example.com", "ed25519", "sign", "1d"]);
+        Some(signer)
+    }
+
+    /// Imports the revocation that `gpg` made with the key, and gives the key as it then stands.
+    pub fn revoked_key(&self) -> String {
+        let mut revocations = std::fs::read_dir(self.0.path().join("openpgp-revocs.d")).unwrap();
+        let text = std::fs::read_to_string(revocations.next().unwrap().unwrap().path()).unwrap();
+        std::fs::write(self.0.path().join("revocation"), text.replace(":-----BEGIN", "-----BEGIN")).unwrap();
+        self.gpg(&["--import", "revocation"]);
+        self.public_key()
     }
 
     fn public_key(&self) -> String {

@@ -16,7 +16,8 @@ use tempfile::TempDir;
 use tonic::{Code, Request, Status, client::Grpc, transport::Channel};
 use tonic_prost::ProstCodec;
 
-const LARGEST_MESSAGE: usize = 256 << 20;
+/// As in go-plugin, which leaves the limit to the provider.
+const LARGEST_MESSAGE: usize = i32::MAX as usize;
 /// How long a provider has to exit once it is asked to.
 const GRACE: Duration = Duration::from_secs(2);
 

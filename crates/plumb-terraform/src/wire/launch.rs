@@ -17,6 +17,8 @@ const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d
 const LONGEST_SOCKET_PARENT: usize = 64;
 /// Large enough that a schema arrives with no pause for flow control.
 const WINDOW: u32 = 16 << 20;
+/// A failed call's message travels in a header. This is what Go's client takes.
+const LARGEST_HEADERS: u32 = 16 << 20;
 const CRASH_LINES_KEPT: usize = 40;
 /// By default, Go spends a third of a provider's time collecting garbage. This lets the heap grow faster
 /// while it is small.
@@ -54,6 +56,7 @@ impl Launcher {
             Process::spawn_server(name, self.command(&sockets, wants_logs), listener).await?;
         let (protocol, address) = parse_handshake(&handshake).context(process.name())?;
         let endpoint = Endpoint::from_shared(address)?
+            .http2_max_header_list_size(LARGEST_HEADERS)
             .initial_stream_window_size(WINDOW)
             .initial_connection_window_size(WINDOW);
         let channel =
@@ -68,7 +71,9 @@ impl Launcher {
             .env("TF_PLUGIN_MAGIC_COOKIE", MAGIC_COOKIE)
             .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
             .env("PLUGIN_UNIX_SOCKET_DIR", sockets.path())
-            .env_remove("PLUGIN_CLIENT_CERT");
+            // If a plugin has started plumb, these are about that connection.
+            .env_remove("PLUGIN_CLIENT_CERT")
+            .env_remove("PLUGIN_MULTIPLEX_GRPC");
         let own_logger = format!("PROVIDER_{}", self.name.to_uppercase().replace('-', "_"));
         let loggers = LOGGERS.into_iter().chain([own_logger.as_str()]).filter(|_| !wants_logs);
         let silenced =
