@@ -1,9 +1,11 @@
 //! Finding known secrets in free text.
 
-use std::{collections::HashSet, ops::Range};
+use std::{borrow::Cow, collections::HashSet, ops::Range};
 
 use aho_corasick::AhoCorasick;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use parking_lot::Mutex;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Asset, AssetSource, Text, Value, json};
 
@@ -11,6 +13,11 @@ use crate::{Asset, AssetSource, Text, Value, json};
 const SHORTEST_SECRET: usize = 3;
 /// The same for one line of a longer secret, such as the braces of a JSON key file.
 const SHORTEST_LINE: usize = 8;
+/// The lengths of passwords and tokens, which clients encode into the URLs and headers that errors quote.
+const CREDENTIAL_LENGTHS: Range<usize> = 8..257;
+const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ESCAPED_BY_JAVASCRIPT: &AsciiSet =
+    &ESCAPED_IN_URLS.remove(b'!').remove(b'*').remove(b'\'').remove(b'(').remove(b')');
 
 #[derive(Default)]
 pub(crate) struct Redactor(Mutex<Known>);
@@ -85,16 +92,38 @@ impl Known {
         if let Ok(quoted) = serde_json::to_string(text)
             && text.len() >= SHORTEST_SECRET
         {
-            let quoted = &quoted[1..quoted.len() - 1];
-            self.add(quoted);
-            // Python's JSON escapes all that is not ASCII, and Go's all that is special in HTML.
-            self.add(&escaped(quoted, |c| !c.is_ascii()));
-            self.add(&escaped(quoted, |c| "<>&".contains(c)));
+            for form in spellings(&quoted) {
+                self.add(&form);
+                // A message that quotes it may be quoted in turn, in a log.
+                if form != text && CREDENTIAL_LENGTHS.contains(&text.len()) {
+                    let again = serde_json::Value::from(&*form).to_string();
+                    spellings(&again).iter().for_each(|form| self.add(form));
+                }
+            }
         }
         text.lines()
             .map(str::trim)
             .filter(|line| line.len() >= SHORTEST_LINE)
             .for_each(|line| self.add(line));
+        if CREDENTIAL_LENGTHS.contains(&text.len()) {
+            self.add_encodings(text);
+        }
+    }
+
+    fn add_encodings(&mut self, text: &str) {
+        for escaped in [ESCAPED_IN_URLS, ESCAPED_BY_JAVASCRIPT] {
+            let encoded = utf8_percent_encode(text, escaped).to_string();
+            self.add(&encoded.replace("%20", "+"));
+            // Python leaves slashes.
+            self.add(&encoded.replace("%2F", "/"));
+            self.add(&encoded);
+        }
+        self.add(&BASE64_STANDARD.encode(text));
+        // Within a longer text, as in `user:password`, it can fall on base64's groups in three ways.
+        for skipped in 0..3 {
+            let rest = &text.as_bytes()[skipped..];
+            self.add(&BASE64_STANDARD.encode(&rest[..rest.len() - rest.len() % 3]));
+        }
     }
 
     fn add(&mut self, text: &str) {
@@ -129,14 +158,26 @@ impl Known {
     }
 }
 
-fn escaped(text: &str, is_special: fn(char) -> bool) -> std::borrow::Cow<'_, str> {
+/// The inside of a JSON string. Python escapes all in it that is not ASCII, and Go all that is special in
+/// HTML or, in some errors, each byte that is not ASCII.
+fn spellings(quoted: &str) -> [Cow<'_, str>; 4] {
+    let inside = &quoted[1..quoted.len() - 1];
+    let as_units =
+        |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+    let as_bytes = |c: char| c.to_string().as_bytes().escape_ascii().to_string();
+    [
+        inside.into(),
+        escaped(inside, |c| !c.is_ascii(), as_units),
+        escaped(inside, |c| "<>&".contains(c), as_units),
+        escaped(inside, |c| !c.is_ascii(), as_bytes),
+    ]
+}
+
+fn escaped(text: &str, is_special: fn(char) -> bool, escape: fn(char) -> String) -> Cow<'_, str> {
     if !text.contains(is_special) {
         return text.into();
     }
-    let form = |c: char| match is_special(c) {
-        true => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-        false => c.to_string(),
-    };
+    let form = |c: char| if is_special(c) { escape(c) } else { c.to_string() };
     text.chars().map(form).collect::<String>().into()
 }
 
@@ -161,6 +202,17 @@ mod tests {
     #[test]
     fn a_secret_is_found_as_other_languages_escape_it() {
         assert_eq!(knowing(&["café&co"]).mask(r"caf\u00e9&co café\u0026co"), "[secret] [secret]");
+        assert_eq!(knowing(&["café&co"]).mask(r"caf\xc3\xa9&co caf\\xc3\\xa9\u0026co"), "[secret] [secret]");
+    }
+
+    #[test]
+    fn a_password_is_found_in_a_url_and_in_a_header() {
+        let redactor = knowing(&["pass word/1!"]);
+        assert_eq!(redactor.mask("pass+word%2F1%21 pass%20word%2F1!"), "[secret] [secret]");
+        for user in ["", "a:", "ab:", "abcd:", "abc:"] {
+            let masked = redactor.mask(&BASE64_STANDARD.encode(format!("{user}pass word/1!")));
+            assert!(masked.contains(json::MASK) && masked.len() <= json::MASK.len() + 12, "{masked}");
+        }
     }
 
     #[test]
