@@ -115,7 +115,9 @@ impl Document {
         if self.edited {
             let mark = if self.has_byte_order_mark { BYTE_ORDER_MARK } else { "" };
             file::make_folder_for(&self.path)?;
-            plumb_os::write_atomic(&self.path, format!("{mark}{}", self.source.text).as_bytes())?;
+            // A stack's settings may come to hold encrypted secrets. A file that exists keeps its mode.
+            let write = if self.path.exists() { plumb_os::write_atomic } else { plumb_os::write_private };
+            write(&self.path, format!("{mark}{}", self.source.text).as_bytes())?;
             self.edited = false;
         }
         Ok(())
