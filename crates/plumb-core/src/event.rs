@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
-    Config, Failure, Map, Op, PackName, Remediation, RunKind, Step, Text, Urn, Value, Violation,
+    Config, Failure, Map, Op, PackName, Remediation, Resource, RunKind, Step, Text, Urn, Value, Violation,
     redact::Redactor, stray::Strays,
 };
 
@@ -184,6 +184,23 @@ impl Events {
 
     pub fn learn_all(&self, values: &Map) {
         values.values().for_each(|value| self.learn(value));
+    }
+
+    /// Learns secrets that will reach the engine with no mark, because their language has lost it.
+    pub fn learn_concealed(&self, value: &Value) {
+        self.0.redactor.learn(value);
+        self.0.strays.learn_concealed(value);
+    }
+
+    /// An object's inputs and outputs, secret wherever they repeat such a secret, or where an output other
+    /// than the ID repeats a secret input. `None` if they never do.
+    pub fn conceal(&self, inputs: &Map, outputs: &Map) -> Option<[Map; 2]> {
+        self.0.strays.conceal(inputs, outputs)
+    }
+
+    /// [`Events::conceal`] for an entry that a Terraform configuration has placed.
+    pub fn conceal_entry(&self, entry: &Resource) -> Option<Resource> {
+        self.0.strays.conceal_entry(entry)
     }
 
     /// The text, with `[secret]` in place of each secret learnt so far.

@@ -6,6 +6,7 @@
 
 mod config;
 mod diff;
+mod echo;
 mod event;
 mod failure;
 mod goal;
@@ -30,8 +31,9 @@ mod value;
 pub use async_trait::async_trait;
 
 pub use self::{
-    config::*, diff::*, event::*, failure::*, goal::*, hooks::*, monitor::*, package::*, path::*, plan::*,
-    policy::*, problem::*, provider::*, reason::*, selection::*, state::*, step::*, urn::*, value::*,
+    config::*, diff::*, echo::*, event::*, failure::*, goal::*, hooks::*, monitor::*, package::*, path::*,
+    plan::*, policy::*, problem::*, provider::*, reason::*, selection::*, state::*, step::*, urn::*,
+    value::*,
 };
 
 /// Text that is cheap to clone.

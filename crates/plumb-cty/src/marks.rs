@@ -12,7 +12,12 @@ impl Marks {
     pub const SENSITIVE: Self = Self(1);
     /// Never shown or stored.
     pub const EPHEMERAL: Self = Self(2);
-    pub const ALL: Self = Self(3);
+    /// Made from a sensitive value whose mark Terraform's language has dropped. It is kept from stores and
+    /// views all the same, and changes nothing of what a configuration means.
+    pub const CONCEALED: Self = Self(4);
+    /// The marks that Terraform's language has, and for which it refuses a value.
+    pub const DECLARED: Self = Self(3);
+    pub const ALL: Self = Self(7);
 
     pub fn is_empty(self) -> bool {
         self == Self::NONE
@@ -90,6 +95,20 @@ impl Value {
             return self.clone().without_marks(marks);
         }
         self.map_members(|_, member| member.without_marks_deep(marks)).without_marks(marks)
+    }
+
+    /// The value with `new` in place of `old`, at every depth.
+    pub fn remarked(&self, old: Marks, new: Marks) -> Self {
+        let value = match self.inner_marks.has(old) {
+            true => self.map_members(|_, member| member.remarked(old, new)),
+            false => self.clone(),
+        };
+        if self.marks.has(old) { value.without_marks(old).marked(new) } else { value }
+    }
+
+    /// The value, sensitive wherever it is concealed.
+    pub fn concealed_as_sensitive(&self) -> Self {
+        self.remarked(Marks::CONCEALED, Marks::SENSITIVE)
     }
 
     /// The value with no mark at any depth. This exposes secrets.

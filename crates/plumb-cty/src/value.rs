@@ -432,7 +432,7 @@ impl fmt::Display for Value {
         let masked = |value: &plumb_core::Value| {
             matches!(value, plumb_core::Value::Ephemeral(_)).then(|| "[ephemeral]".into())
         };
-        fmt::Display::fmt(&crate::to_core_plain(self).rewrite(masked), f)
+        fmt::Display::fmt(&crate::to_core_plain(&self.concealed_as_sensitive()).rewrite(masked), f)
     }
 }
 

@@ -193,7 +193,7 @@ impl Decoder<'_> {
     fn label(&mut self, expr: &crate::Expr) -> Option<Text> {
         let (before, label) =
             (self.evaluator.problems.len(), self.evaluator.required(expr, &Type::String, "the label"));
-        let text = label.as_text().filter(|_| label.marks().is_empty());
+        let text = label.as_text().filter(|_| !label.marks().has(Marks::DECLARED));
         if text.is_none() && self.evaluator.problems.len() == before {
             self.evaluator.fail(&expr.place, "a label must be known while planning, and not sensitive");
         }

@@ -8,7 +8,7 @@ use plumb_core::{
     Config, Conventions, Failure, Map, Monitor, Program, Result, Run, RunKind, Snapshot, Text, Value,
     async_trait, failure,
 };
-use plumb_cty::{SchemaSource, json::type_to_core, to_core_plain};
+use plumb_cty::{Marks, SchemaSource, json::type_to_core, to_core_plain};
 use plumb_hcl_lang::Environment;
 use plumb_tfstate::{Layout, notes, output_entry};
 use tokio::sync::OnceCell;
@@ -204,7 +204,7 @@ fn entry_of(output: &Output, value: &plumb_cty::Value) -> (Value, Value) {
         ("deprecated", output.deprecated.clone().into()),
     ];
     output_entry(
-        to_core_plain(&value.unmarked_deep()),
+        to_core_plain(&value.without_marks_deep(Marks::DECLARED).concealed_as_sensitive()),
         fields.into_iter().filter(|(_, field)| !field.is_null()).collect(),
     )
 }

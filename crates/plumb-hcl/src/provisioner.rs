@@ -120,7 +120,12 @@ fn command(config: &Value, script: &str) -> Command {
             command.args(arguments).arg(script);
             command
         }
-        None => plumb_os::shell_command(script).into(),
+        None if config.marks().is_empty()
+            && config.get("command").is_some_and(|it| it.marks().is_empty()) =>
+        {
+            plumb_os::shell_command(script).into()
+        }
+        None => plumb_os::private_shell_command(script).into(),
     };
     let environment = config.get("environment").and_then(Value::as_entries).into_iter().flatten();
     command.envs(environment.filter_map(|(name, value)| Some((&**name, value.as_str()?))));

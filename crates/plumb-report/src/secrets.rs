@@ -2,30 +2,14 @@
 
 use std::collections::HashSet;
 
-use plumb_core::{Diff, Map, PropertyPath, Resource, Segment, Step, Text, Value};
+use plumb_core::{Diff, Echoes, Map, PropertyPath, Resource, Segment, Step, Value};
 use serde::{Deserialize, Serialize};
 
-/// Shorter secrets equal too many innocent values.
-const SHORTEST_ECHO: usize = 3;
-
-/// The maps, in which each string that equals a secret of any of them is secret too.
+/// The maps, in which each value that equals a secret of any of them is secret too.
 pub(crate) fn with_echoes_marked<const N: usize>(maps: [&Map; N]) -> [Map; N] {
-    let mut secrets: HashSet<Text> = HashSet::new();
-    let mut learn = |part: &Value| {
-        if part.is_secret() {
-            part.any(&mut |inner| {
-                secrets.extend(inner.as_text().filter(|text| text.len() >= SHORTEST_ECHO).cloned());
-                false
-            });
-        }
-        false
-    };
-    maps.iter().flat_map(|map| map.values()).for_each(|value| _ = value.any(&mut learn));
-    let marked = |value: &Value| {
-        (value.is_secret() || value.as_str().is_some_and(|text| secrets.contains(text)))
-            .then(|| value.clone().into_secret())
-    };
-    maps.map(|map| if secrets.is_empty() { map.clone() } else { map.rewrite(marked) })
+    let mut echoes = Echoes::default();
+    maps.iter().for_each(|map| echoes.learn_all(map));
+    maps.map(|map| echoes.marked(map))
 }
 
 /// Where a step puts one secret in place of another. In a saved run the two look alike.

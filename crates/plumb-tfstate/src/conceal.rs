@@ -3,6 +3,9 @@
 //! Terraform does not mark the `output` of a `terraform_data`, nor the `outputs` of a remote state. Marking
 //! what is made from them would change plans and exports. So an object that holds such a secret is stored
 //! sealed, as an adopted one is: encrypted, with only Terraform's marks on record.
+//!
+//! The front end follows such secrets through expressions, and tells [`Events`] what it makes of them. Here
+//! they are also sought inside what providers make of them.
 
 use std::sync::{
     Arc,
@@ -94,11 +97,19 @@ impl Concealer {
 pub struct ConcealingJournal {
     inner: Arc<dyn Journal>,
     concealer: Concealer,
+    events: Events,
+}
+
+/// Tells `events` the secrets of sealed objects, which lose their marks when they are unsealed.
+pub fn recall_concealed(events: &Events, prior: &Snapshot) {
+    for entry in prior.resources.iter().filter(|entry| object::is_sealed(entry)) {
+        entry.outputs.values().for_each(|value| events.learn_concealed(value));
+    }
 }
 
 impl ConcealingJournal {
-    pub fn new(inner: Arc<dyn Journal>, prior: &Snapshot) -> Self {
-        let journal = Self { inner, concealer: Concealer::default() };
+    pub fn new(inner: Arc<dyn Journal>, prior: &Snapshot, events: Events) -> Self {
+        let journal = Self { inner, concealer: Concealer::default(), events };
         for entry in &prior.resources {
             journal.learn_from(entry);
             // An object may keep a secret that its source no longer has.
@@ -115,17 +126,23 @@ impl ConcealingJournal {
         }
     }
 
+    /// `None` if the entry shows no secret.
+    fn marked_entry(&self, entry: &Resource) -> Option<Resource> {
+        let concealed = self.events.conceal_entry(entry).filter(|_| !entry.urn.is_provider());
+        self.concealer.marked_entry(concealed.as_ref().unwrap_or(entry)).or(concealed)
+    }
+
     fn conceal(&self, change: &mut Change) {
         match change {
             Change::Put { resource, .. } => {
                 self.learn_from(resource);
-                if let Some(mut marked) = self.concealer.marked_entry(resource) {
+                if let Some(mut marked) = self.marked_entry(resource) {
                     marked.provider_data = sealed_record(resource).unwrap_or(marked.provider_data);
                     *resource = Arc::new(marked);
                 }
             }
             Change::Begin { operation, .. } => {
-                if let Some(marked) = self.concealer.marked_entry(&operation.resource) {
+                if let Some(marked) = self.marked_entry(&operation.resource) {
                     operation.resource = Arc::new(marked);
                 }
             }

@@ -37,7 +37,7 @@ impl Evaluator<'_> {
 
 fn result_type(a: &Value, b: &Value) -> Option<Type> {
     let is_bare_null =
-        |value: &Value| value.is_null() && value.ty().is_dynamic() && value.marks() == Marks::NONE;
+        |value: &Value| value.is_null() && value.ty().is_dynamic() && !value.marks().has(Marks::DECLARED);
     match (a.ty(), b.ty()) {
         (_, ty) if is_bare_null(a) => Some(ty.clone()),
         (ty, _) if is_bare_null(b) => Some(ty.clone()),

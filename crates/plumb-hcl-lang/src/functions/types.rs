@@ -27,7 +27,7 @@ pub(super) fn define(table: &mut Table) {
         table.add(name, anything(), Type::Dynamic, move |call| Ok(run(&call.values[0]))).may_return_null();
     };
     add("sensitive", |value| value.clone().marked(Marks::SENSITIVE));
-    add("nonsensitive", |value| value.clone().without_marks(Marks::SENSITIVE));
+    add("nonsensitive", |value| value.clone().without_marks(Marks::SENSITIVE | Marks::CONCEALED));
     add("issensitive", |value| {
         if value.is_known() { value.is_sensitive().into() } else { Value::unknown_not_null(Type::Bool) }
     });

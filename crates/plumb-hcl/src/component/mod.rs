@@ -125,7 +125,7 @@ fn outputs(found: &HashMap<Text, plumb_cty::Value>, stored: &Map, run: &Run) -> 
     let output = |(name, value): (&Text, &plumb_cty::Value)| {
         let name = property_name(name);
         let kept = stored.get(&name).filter(|_| !shows_unknowns && !value.is_wholly_known());
-        (name, kept.cloned().unwrap_or_else(|| to_core_plain(value)))
+        (name, kept.cloned().unwrap_or_else(|| to_core_plain(&value.concealed_as_sensitive())))
     };
     storable.map(output).collect()
 }

@@ -191,7 +191,7 @@ fn unfit_collection(value: &Value, takes_tuples: bool) -> Option<Problem> {
 fn members(collection: &Value) -> Vec<Each> {
     let each = |(position, (key, value)): (usize, (Value, &Value))| Each {
         key: key.as_text().cloned().map_or(InstanceKey::Index(position as u64), InstanceKey::Name),
-        value: Some(value.clone()),
+        value: Some(value.clone().marked(collection.marks())),
     };
     collection.pairs().enumerate().map(each).sorted_by(|a, b| a.key.cmp(&b.key)).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use plumb_core::{Import, ImportMode, Problem, Result, RunKind};
-use plumb_cty::{Type, to_core_plain};
+use plumb_cty::{Marks, Type, to_core_plain};
 use plumb_hcl_lang::Expr;
 use plumb_tfstate::{Address, InstanceKey, Target};
 
@@ -84,7 +84,7 @@ fn subject(subject: &ImportSubject, at: At<'_>) -> Result<Import> {
     if !value.is_wholly_known() {
         return Err(at.refuse(expr, at.not_known_yet(expr, word)));
     }
-    if value.is_null() || value.as_str() == Some("") || !value.deep_marks().is_empty() {
+    if value.is_null() || value.as_str() == Some("") || value.deep_marks().has(Marks::DECLARED) {
         return Err(at.refuse(
             expr,
             Problem::error(format!("`{word}` cannot be null, empty, sensitive or ephemeral")),

@@ -101,7 +101,7 @@ impl Walk {
             .and_then(|called| Some(self.facts.within(called.parent.as_ref()?, &called.each)))
             .unwrap_or(at);
         let value = at.evaluate_as(expr, &Type::String)?;
-        let Some(name) = value.as_text().filter(|_| value.marks().is_empty()) else {
+        let Some(name) = value.as_text().filter(|_| !value.marks().has(plumb_cty::Marks::DECLARED)) else {
             return Err(at.refuse(
                 expr,
                 Problem::error(

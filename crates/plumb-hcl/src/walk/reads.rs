@@ -34,7 +34,7 @@ impl Walk {
         let unread =
             || Object { outputs: instance.inputs(&not_read_yet(instance, &config)), ..Object::default() };
         let object = found.unwrap_or_else(unread);
-        let value = instance.value_of(&object.outputs)?;
+        let value = instance.concealed_value_of(&Map::default(), &object.outputs)?;
         goal.kind = Kind::Data { object, deferred: deferred || (is_in_check && facts.is_planning()) };
         match self.monitor.register(goal).await?.status {
             Status::Failed => Err(Failure::reported()),

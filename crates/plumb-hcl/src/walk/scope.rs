@@ -30,6 +30,14 @@ pub(crate) struct At<'a> {
 }
 
 impl Facts {
+    /// Makes the concealed parts of a value known, before they go to the engine with no mark.
+    fn note_concealed(&self, value: &Value) {
+        if value.deep_marks().has(Marks::CONCEALED) {
+            let secrets = value.without_marks_deep(Marks::DECLARED).concealed_as_sensitive();
+            self.events.learn_concealed(&plumb_cty::to_core_plain(&secrets));
+        }
+    }
+
     pub fn at<'a>(&'a self, frame: &'a Frame) -> At<'a> {
         self.within(frame, &NO_INSTANCE)
     }
@@ -55,11 +63,15 @@ impl<'a> At<'a> {
     }
 
     pub fn evaluate_as(&self, expr: &Expr, ty: &Type) -> Result<Value> {
-        evaluate_as(expr, ty, self).map_err(|problems| self.facts.reject(problems))
+        let value = evaluate_as(expr, ty, self).map_err(|problems| self.facts.reject(problems))?;
+        self.facts.note_concealed(&value);
+        Ok(value)
     }
 
     pub fn decode(&self, body: &Body, schema: &plumb_cty::Block) -> Result<Value> {
-        decode_body(body, schema, self).map_err(|problems| self.facts.reject(problems))
+        let value = decode_body(body, schema, self).map_err(|problems| self.facts.reject(problems))?;
+        self.facts.note_concealed(&value);
+        Ok(value)
     }
 
     pub fn refuse(&self, expr: &Expr, problem: Problem) -> plumb_core::Failure {

@@ -159,17 +159,20 @@ impl Operation {
         let program = program::choose(self, session, hosts)?;
         let policies = Policies::new(&self.policies, &hosts.pulumi)?;
         let interrupt = signals::watch(events, reporter);
-        let deployment = |prior: Snapshot| Deployment {
-            run: self.run.clone(),
-            settings: self.settings.clone(),
-            prior: Arc::new(prior),
-            program: program.clone(),
-            host: hosts.clone(),
-            journal: Arc::new(NoJournal),
-            events: events.clone(),
-            plan: None,
-            policies: Vec::new(),
-            interrupt: interrupt.clone(),
+        let deployment = |prior: Snapshot| {
+            plumb_tfstate::recall_concealed(events, &prior);
+            Deployment {
+                run: self.run.clone(),
+                settings: self.settings.clone(),
+                prior: Arc::new(prior),
+                program: program.clone(),
+                host: hosts.clone(),
+                journal: Arc::new(NoJournal),
+                events: events.clone(),
+                plan: None,
+                policies: Vec::new(),
+                interrupt: interrupt.clone(),
+            }
         };
         let Phases::Update { preview, ask } = self.phases else {
             let mut deployment = deployment(session.stack.load().await?);
@@ -177,7 +180,7 @@ impl Operation {
             deployment.policies = policies.start(&deployment.run).await?;
             let outcome = succeeded(plumb_engine::run(deployment).await)?;
             if let Some(path) = &self.plan_file {
-                plan_file::write(path, &outcome.plan, &self.run, &session.secrets().await?)?;
+                plan_file::write(path, &outcome.plan, &self.run, events, &session.secrets().await?)?;
             }
             return Ok(outcome);
         };
@@ -203,7 +206,8 @@ impl Operation {
             deployment.policies = policies.start(&deployment.run).await?;
             entry = Some(self.history_entry(session)?);
             let journal = lock.begin(&deployment.prior, &session.secrets().await?).await?;
-            deployment.journal = Arc::new(plumb_tfstate::ConcealingJournal::new(journal, &deployment.prior));
+            deployment.journal =
+                Arc::new(plumb_tfstate::ConcealingJournal::new(journal, &deployment.prior, events.clone()));
             Ok(plumb_engine::run(deployment).await)
         }
         .await;

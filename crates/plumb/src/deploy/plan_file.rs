@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::LazyLock};
 
 use jiff::Timestamp;
 use plumb_core::{
-    Action, Context, Deletion, Intent, Map, Plan, Reason, Result, Run, Seed, Urn, Value, failure,
+    Action, Context, Deletion, Events, Intent, Map, Plan, Reason, Result, Run, Seed, Urn, Value, failure,
     json::{self, Cipher, Encoded, Secrets},
     text,
 };
@@ -42,10 +42,13 @@ fn stack_of(run: &Run) -> String {
     format!("{}/{}", run.project, run.stack)
 }
 
-pub fn write(path: &Path, plan: &Plan, run: &Run, key: &dyn Cipher) -> Result<()> {
-    let resources = plan.intents.iter().map(|(urn, intent)| {
+pub fn write(path: &Path, plan: &Plan, run: &Run, events: &Events, key: &dyn Cipher) -> Result<()> {
+    let concealed: Vec<_> =
+        plan.intents.values().map(|intent| events.conceal(&intent.inputs, &Map::default())).collect();
+    let resources = plan.intents.iter().zip(&concealed).map(|((urn, intent), concealed)| {
         let (reason, seed) = (intent.reason.clone(), intent.seed.map(hex::encode));
-        let inputs = Encoded(&intent.inputs, Secrets::Encrypted(key));
+        let inputs =
+            Encoded(concealed.as_ref().map_or(&intent.inputs, |[inputs, _]| inputs), Secrets::Encrypted(key));
         let Intent { action, certain, delete_first, .. } = *intent;
         (urn.clone(), Entry { action, reason, certain, delete_first, seed, inputs })
     });
