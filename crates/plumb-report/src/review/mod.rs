@@ -111,7 +111,9 @@ impl<'a> Review<'a> {
         };
         let mut rows = Vec::new();
         if !self.run.prelude.preview {
-            let kept = new.iter().filter(|(name, value)| !diff::differs(old.get(name), Some(value)));
+            let kept = new.iter().filter(|(name, value)| {
+                old.get(name).is_some_and(|old| !old.is_null() && !diff::differs(Some(old), Some(value)))
+            });
             let kept = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
             rows = diff::listing(&kept, Sign::Context, self.detail);
         }

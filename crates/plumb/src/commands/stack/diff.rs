@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use plumb_core::{
-    Diff, Map, Resource, Result, Role, Snapshot, Value,
+    Diff, Echoes, Map, Resource, Result, Role, Snapshot, Value,
     json::{Encoded, Secrets},
 };
 use plumb_report::{Detail, Line, Row, Tone};
@@ -93,13 +93,20 @@ impl Arguments {
             (entry.urn.clone(), entry.condemned.then(|| (entry.id.clone(), entry.deposed_key.clone())))
         };
         let mut unmatched: HashMap<_, &Resource> = shown(old).map(|entry| (key(entry), entry)).collect();
+        let mut echoes = Echoes::default();
+        for entry in old.resources.iter().chain(&new.resources) {
+            echoes.learn_all(&entry.inputs);
+            echoes.learn_all(&entry.outputs);
+        }
         let mut differences = Vec::new();
         for entry in shown(new) {
             let Some(before) = unmatched.remove(&key(entry)) else {
                 differences.push(Difference::of(entry, Presence::Added));
                 continue;
             };
-            let (before, after) = (facets(before), facets(entry));
+            // What is secret on either side, by its place or by its text, is masked on both.
+            let (before, after) = (echoes.marked(&facets(before)), echoes.marked(&facets(entry)));
+            let (before, after) = (before.marked_like(&after), after.marked_like(&before));
             let properties = self.properties(&before, &after)?;
             if !properties.is_empty() {
                 let detail = Detail { diff: true, secrets: self.show_secrets, ..Detail::default() };
@@ -114,13 +121,11 @@ impl Arguments {
 
     fn properties(&self, old: &Map, new: &Map) -> Result<Vec<Property>> {
         let secrets = if self.show_secrets { Secrets::Revealed } else { Secrets::Masked };
-        // What is secret on either side is masked on both.
-        let (old, new) = (old.marked_like(new), new.marked_like(old));
-        let changes = Diff::between(&old, &new).changes.into_iter().map(|change| {
+        let changes = Diff::between(old, new).changes.into_iter().map(|change| {
             let side = |facets: &Map| {
                 serde_json::to_value(Encoded(&change.path.get(facets).unwrap_or_default(), secrets))
             };
-            Ok(Property { path: change.path.to_string(), old: side(&old)?, new: side(&new)? })
+            Ok(Property { path: change.path.to_string(), old: side(old)?, new: side(new)? })
         });
         changes.collect()
     }
