@@ -7,6 +7,8 @@ mod harness;
 mod imports;
 mod invocation;
 #[cfg(unix)]
+mod leaks;
+#[cfg(unix)]
 mod live_tree;
 mod module_components;
 mod packages;

@@ -1,4 +1,4 @@
-"""A provider whose objects are their inputs. The input `fault` makes a creation crash, hang or fail once."""
+"""A provider whose objects are their inputs. The input `fault` makes a creation crash, hang or fail."""
 
 import json
 import os
@@ -50,6 +50,9 @@ class Provider(services.ResourceProviderServicer):
             Path("pid.new").write_text(str(os.getpid()))
             Path("pid.new").rename("pid")
             time.sleep(60)
+        if fault == "quote":
+            print("given", request.properties["value"], file=sys.stderr, flush=True)
+            context.abort(grpc.StatusCode.UNKNOWN, f"refused {request.properties['value']['value']}")
         if fault == "once" and not Path("failed").exists():
             Path("failed").touch()
             context.abort(grpc.StatusCode.UNKNOWN, "try again")

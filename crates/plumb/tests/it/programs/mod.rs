@@ -7,12 +7,13 @@ mod plugins;
 mod policies;
 mod python;
 
+pub use self::policies::write_python_pack;
 use crate::harness::Sandbox;
 
 const PYTHON_PROJECT: &str = "name: demo\nruntime: {name: python, options: {virtualenv: .venv}}\n";
 
 /// A Python project whose program starts with `from kit import *`.
-fn python(program: &str) -> Option<Sandbox> {
+pub fn python(program: &str) -> Option<Sandbox> {
     let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", PYTHON_PROJECT), ("kit.py", include_str!("kit.py"))]);
     sandbox.link_python()?;
     install_kit(&sandbox)?;

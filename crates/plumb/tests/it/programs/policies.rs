@@ -50,7 +50,7 @@ fn enforces_its_policies(sandbox: &Sandbox) {
     assert_eq!(sandbox.ok("stack output value"), "labelled\n");
 }
 
-fn write_python_pack(sandbox: &Sandbox, code: &str) -> Option<()> {
+pub fn write_python_pack(sandbox: &Sandbox, code: &str) -> Option<()> {
     let environment = plumb_testkit::python_environment(&[plumb_testkit::PYTHON_SDK, "pulumi-policy"])?;
     let manifest = format!("runtime: {{name: python, options: {{virtualenv: '{}'}}}}", environment.display());
     sandbox.write(&[("pack/PulumiPolicy.yaml", &manifest), ("pack/__main__.py", code)]);

@@ -19,7 +19,7 @@ fn folder(files: &[(&str, &str)]) -> Option<Sandbox> {
     Some(sandbox)
 }
 
-fn stack(files: &[(&str, &str)]) -> Option<Sandbox> {
+pub fn stack(files: &[(&str, &str)]) -> Option<Sandbox> {
     folder(files).inspect(|sandbox| drop(sandbox.ok("stack init dev")))
 }
 
