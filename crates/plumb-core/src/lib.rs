@@ -11,6 +11,7 @@ mod event;
 mod failure;
 mod goal;
 mod hooks;
+pub mod limits;
 mod monitor;
 mod package;
 mod path;

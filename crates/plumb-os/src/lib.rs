@@ -4,7 +4,8 @@ pub mod env;
 mod file;
 mod lock;
 mod process_group;
+mod read;
 mod shell;
 mod stop;
 
-pub use self::{file::*, lock::*, process_group::*, shell::*, stop::*};
+pub use self::{file::*, lock::*, process_group::*, read::*, shell::*, stop::*};

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use plumb_core::Result;
+use plumb_core::{Result, limits::LARGEST_SOURCE};
 
 /// The file's bytes, or `None` if there is no such file.
 pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
-    Ok(plumb_os::unless_missing(fs_err::read(path))?)
+    Ok(plumb_os::unless_missing(plumb_os::read_file(path, LARGEST_SOURCE))?)
 }
 
 /// Makes the folder that a file is about to be written to.

@@ -1,10 +1,7 @@
 use std::io::{Read, Write};
 
-use plumb_core::{Context, Result, bail};
+use plumb_core::{Context, Result, limits::LARGEST_RECORD};
 use plumb_store::Bytes;
-
-/// The most that a compressed file may expand to.
-const MAX_EXPANDED_BYTES: u64 = 4 << 30;
 
 /// How checkpoints and history are written. Any kind is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,10 +50,5 @@ pub fn expand(stored: Bytes) -> Result<Bytes> {
             });
         }
     };
-    let mut expanded = Vec::new();
-    decoder.take(MAX_EXPANDED_BYTES + 1).read_to_end(&mut expanded).context("cannot decompress it")?;
-    if expanded.len() as u64 > MAX_EXPANDED_BYTES {
-        bail!("it expands to over {} GiB", MAX_EXPANDED_BYTES >> 30);
-    }
-    Ok(expanded.into())
+    Ok(plumb_os::read_stream(decoder, "its content", LARGEST_RECORD).context("cannot decompress it")?.into())
 }

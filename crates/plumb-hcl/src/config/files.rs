@@ -6,13 +6,10 @@ use std::{
     sync::Arc,
 };
 
-use plumb_core::{Context, Problem, Result, Source, Text, bail, text};
+use plumb_core::{Context, Problem, Result, Source, Text, limits::LARGEST_SOURCE, text};
 use plumb_hcl_lang::{Block, Body, evaluate_constant, is_identifier, parse_file};
 
 use super::reader::Reader;
-
-/// The largest configuration or variables file, in bytes.
-const LARGEST_FILE: u64 = 64 << 20;
 
 /// Each kind of top-level block, with the number of its labels.
 const TOP_LEVEL: [(&str, usize); 13] = [
@@ -50,10 +47,7 @@ pub(crate) fn file_names(folder: &Path) -> Result<BTreeSet<String>> {
 
 /// Reads a file, which messages will call `name`.
 pub(crate) fn read_source(path: &Path, name: &Path) -> Result<Arc<Source>> {
-    if fs_err::metadata(path)?.len() > LARGEST_FILE {
-        bail!("{} is larger than {} MiB", name.display(), LARGEST_FILE >> 20);
-    }
-    let bytes = fs_err::read(path)?;
+    let bytes = plumb_os::read_file(path, LARGEST_SOURCE)?;
     Ok(Source::new(name.to_string_lossy(), text::decode(&bytes).context(name.display())?))
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use plumb_core::{Context, Diagnostic, Map, Result, Value, bail, failure, text};
+use plumb_core::{Context, Diagnostic, Map, Result, Value, bail, failure, limits::LARGEST_SOURCE, text};
 use plumb_pulumi_proto::{self as pb, Enforcement};
 
 use super::schema::Checker;
@@ -21,7 +21,7 @@ pub(super) struct Given {
 }
 
 pub(super) fn read(path: &Path) -> Result<BTreeMap<String, Given>> {
-    let bytes = fs_err::read(path)?;
+    let bytes = plumb_os::read_file(path, LARGEST_SOURCE)?;
     let parse = || {
         let text = text::decode(&bytes)?;
         let policies: Map = if text.trim().is_empty() { Map::new() } else { serde_json::from_str(&text)? };

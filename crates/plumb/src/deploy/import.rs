@@ -6,7 +6,7 @@ use futures::future::try_join_all;
 use itertools::Itertools;
 use plumb_core::{
     Context, Conventions, FailureKind, Goal, ImportMode, Kind, Monitor, PackageSpec, Program, Result,
-    RunKind, Text, Urn, async_trait, failure, package_of, text,
+    RunKind, Text, Urn, async_trait, failure, limits::LARGEST_SOURCE, package_of, text,
 };
 use plumb_project::Project;
 use plumb_tfstate::Address;
@@ -176,7 +176,8 @@ impl Import {
 
     fn listing(&self) -> Result<Listing> {
         if let Some(path) = &self.file {
-            let parsed = serde_json::from_str(&text::decode(&fs_err::read(path)?)?);
+            let bytes = plumb_os::read_file(path, LARGEST_SOURCE)?;
+            let parsed = text::decode(&bytes).and_then(|text| Ok(serde_json::from_str(&text)?));
             return parsed.with_context(|| format!("cannot read `{}`", path.display()));
         }
         let mut listing = Listing::default();

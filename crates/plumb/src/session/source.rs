@@ -1,9 +1,6 @@
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use plumb_core::{Context, Result, Snapshot, Urn};
+use plumb_core::{Context, Result, Snapshot, Urn, limits::LARGEST_RECORD};
 use plumb_state::{Deployment, Keyring};
 use plumb_tfstate::{Layout, StateFile};
 
@@ -62,10 +59,8 @@ async fn view(deployment: &Deployment, keyring: Option<&Keyring>) -> Result<Snap
 
 /// The content of a file, or with no file or `-`, of standard input.
 pub fn read_input(path: Option<&Path>) -> Result<Vec<u8>> {
-    if let Some(path) = path.filter(|path| *path != Path::new("-")) {
-        return Ok(fs_err::read(path)?);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes)?;
-    Ok(bytes)
+    Ok(match path.filter(|path| *path != Path::new("-")) {
+        Some(path) => plumb_os::read_file(path, LARGEST_RECORD)?,
+        None => plumb_os::read_stream(std::io::stdin(), "standard input", LARGEST_RECORD)?,
+    })
 }

@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use plumb_builtin::Builtins;
-use plumb_core::{Config, Context, Map, PackageSpec, ProviderHost, Result, Text, Value, bail, failure, text};
+use plumb_core::{
+    Config, Context, Map, PackageSpec, ProviderHost, Result, Text, Value, bail, failure,
+    limits::LARGEST_RECORD, text,
+};
 use plumb_module::{MODULE_PLUGIN, Modules};
 use plumb_project::{Document, Project};
 use plumb_pulumi::{LocalPlugin, Pulumi};
@@ -177,7 +180,7 @@ impl Source {
         if !self.parameters.is_empty() {
             bail!("a schema file takes no parameters");
         }
-        let bytes = fs_err::read(path)?;
+        let bytes = plumb_os::read_file(path, LARGEST_RECORD)?;
         let content = text::decode(&bytes).with_context(|| format!("cannot read `{}`", self.source))?;
         if self.source.ends_with(".json") {
             return Ok((&*content).into());
