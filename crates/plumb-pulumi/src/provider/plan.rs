@@ -1,7 +1,9 @@
 //! Planning a resource: Pulumi's `Check`, then its `Diff`.
 
 use plumb_core::{
-    Diagnostic, Diff, Map, Naming, PlanRequest, Planned, Purpose, Resource, Result, package_of,
+    Diagnostic, Diff, Failure, Map, Naming, PlanRequest, Planned, PropertyPath, Purpose, Resource, Result,
+    json::{SIGNATURE_KEY, literal},
+    package_of,
 };
 use plumb_pulumi_proto::{self as pb, AutonamingMode};
 
@@ -15,6 +17,12 @@ pub(super) async fn plan(
     request: PlanRequest<'_>,
 ) -> Result<Planned> {
     let package = package_of(request.urn.ty());
+    if let Some((name, _)) = request.inputs.iter().find(|(_, value)| literal::mimics_a_signature(value)) {
+        let message =
+            format!("`{name}` holds a map with the key `{SIGNATURE_KEY}`, which Pulumi's protocol reserves");
+        let hint = "the provider would take it for a secret or an asset; rename the key, or pass the map as JSON text";
+        return Err(Failure::new(message).with_hint(hint).at_path(PropertyPath::key(name.clone())));
+    }
     let mut inputs = request.inputs.clone();
     // Whether ignored paths count as drift is the provider's to say.
     if let Some(old) = request.old.filter(|_| request.purpose != Purpose::Drift) {

@@ -239,7 +239,7 @@ pub(super) fn path_of(steps: &[Value]) -> PropertyPath {
 }
 
 pub(super) fn properties(raw: &RawValue) -> Result<Map> {
-    let plain: Map = serde_json::from_str(raw.get())?;
+    let plain: Map = json::read_document(raw.get().as_bytes())?;
     // A special value of a kind that plumb does not know might be a secret.
     let revived = |value: &Value| match value {
         Value::String(text) if &**text == json::MASK => Some(Value::Null.into_secret()),

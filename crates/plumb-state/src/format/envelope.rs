@@ -7,7 +7,8 @@ use std::{
 
 use jiff::Timestamp;
 use plumb_core::{
-    Map, OperationId, Resource, Result, Slot, Snapshot, Text, Urn, Value, bail, failure, json::Encoded,
+    Map, OperationId, Resource, Result, Slot, Snapshot, Text, Urn, Value, bail, failure,
+    json::{Encoded, read_document},
 };
 use serde::{Deserialize, Serialize};
 
@@ -112,12 +113,12 @@ struct Written<'a> {
 }
 
 pub fn parse_checkpoint(json: &[u8]) -> Result<(Deployment, Option<Mark>)> {
-    let file: CheckpointFile<Read> = serde_json::from_slice(json)?;
+    let file: CheckpointFile<Read> = read_document(json)?;
     Ok((deployment(file.version, file.features, file.checkpoint.latest.unwrap_or_default())?, file.plumb))
 }
 
 pub fn parse_export(json: &[u8]) -> Result<Deployment> {
-    let file: ExportFile<Read> = serde_json::from_slice(json)?;
+    let file: ExportFile<Read> = read_document(json)?;
     deployment(file.version, file.features, file.deployment)
 }
 

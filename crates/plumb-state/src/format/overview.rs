@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use jiff::Timestamp;
-use plumb_core::{Resource, Result};
+use plumb_core::{Resource, Result, json::read_document};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, SeqAccess, Visitor},
@@ -41,7 +41,7 @@ struct Resources {
 impl Overview {
     /// The whole file is still checked to be JSON, so one that is cut off is an error.
     pub(crate) fn of_checkpoint(json: &[u8]) -> Result<Self> {
-        let file: CheckpointFile<Skimmed> = serde_json::from_slice(json)?;
+        let file: CheckpointFile<Skimmed> = read_document(json)?;
         check_version(file.version, &file.features)?;
         let Skimmed { manifest, secrets_providers, resources } = file.checkpoint.latest.unwrap_or_default();
         let Resources { count, root } = resources.unwrap_or_default();

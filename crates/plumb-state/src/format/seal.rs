@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use plumb_core::{
     Change, Context, Map, PendingOperation, Placement, RESERVED_KEY, Resource, Result, Role, Seed, Snapshot,
     Text, Value,
-    json::{self, Cipher, Secrets},
+    json::{self, Cipher, Secrets, literal},
 };
 
 use super::{holds_secret, numbers};
@@ -55,7 +55,8 @@ fn seal_note(note: &Value, secrets: Secrets<'_>) -> Result<Value> {
 /// Shares the resource if it has nothing to seal.
 fn seal_resource(open: &Arc<Resource>, seed: Option<Seed>, secrets: Secrets<'_>) -> Result<Arc<Resource>> {
     let (inputs, exact_inputs) = numbers::round(&open.inputs);
-    let (mut outputs, exact_outputs) = numbers::round(&open.outputs);
+    let (outputs, exact_outputs) = numbers::round(&open.outputs);
+    let (inputs, mut outputs) = (literal::escape(&inputs), literal::escape(&outputs));
     let mut reserved = vec![
         ("deposedKey", open.deposed_key.clone().into()),
         ("exactInputs", exact_inputs.into()),
@@ -73,6 +74,8 @@ fn seal_resource(open: &Arc<Resource>, seed: Option<Seed>, secrets: Secrets<'_>)
     }
     let reserved: Map = reserved.into_iter().filter(|(_, value): &(_, Value)| !value.is_null()).collect();
     let trigger = &open.settings().replacement_trigger;
+    let escaped = (!trigger.is_null()).then(|| literal::apply(literal::escape, trigger));
+    let escaped = escaped.filter(|escaped| escaped != trigger);
     let mut encrypt = |value: &Value| seal_secret(value, secrets);
     let plain = reserved.is_empty();
     if !plain {
@@ -81,7 +84,7 @@ fn seal_resource(open: &Arc<Resource>, seed: Option<Seed>, secrets: Secrets<'_>)
     let sealed = (
         inputs.try_rewrite(&mut encrypt)?,
         outputs.try_rewrite(&mut encrypt)?,
-        trigger.try_rewrite(&mut encrypt)?,
+        escaped.as_ref().unwrap_or(trigger).try_rewrite(&mut encrypt)?.or(escaped),
     );
     if plain && matches!(sealed, (None, None, None)) && inputs == open.inputs && outputs == open.outputs {
         return Ok(open.clone());
@@ -107,14 +110,14 @@ fn seal_secret(value: &Value, secrets: Secrets<'_>) -> Result<Option<Value>> {
 
 /// A value as one string of JSON, which is secret if any part of the value is.
 fn as_text(value: &Value) -> Result<Value> {
-    let text = Value::from(json::to_string(value, Secrets::Plaintext)?);
+    let text = Value::from(json::to_string(&literal::apply(literal::escape, value), Secrets::Plaintext)?);
     Ok(if value.contains_secret() { text.into_secret() } else { text })
 }
 
 fn from_text(stored: &Value) -> Result<Value> {
     // A secret that was left encrypted is a secret null, and stays one.
     let Some(text) = stored.reveal().as_str() else { return Ok(stored.clone()) };
-    json::revive(&json::parse_exact(text)?, None)
+    Ok(literal::apply(literal::unescape, &json::revive(&json::parse_exact(text)?, None)?))
 }
 
 fn placement_entries(placement: &Placement) -> Result<[(&'static str, Value); 5]> {
@@ -162,8 +165,8 @@ impl Opener<'_> {
     }
 
     fn try_resource(&mut self, sealed: &Arc<Resource>) -> Result<(Arc<Resource>, Option<Seed>)> {
-        let inputs = json::revive_map(&sealed.inputs, self.cipher)?;
-        let mut outputs = json::revive_map(&sealed.outputs, self.cipher)?;
+        let inputs = literal::unescape(&json::revive_map(&sealed.inputs, self.cipher)?);
+        let mut outputs = literal::unescape(&json::revive_map(&sealed.outputs, self.cipher)?);
         let reserved = outputs.remove(RESERVED_KEY).and_then(|reserved| reserved.reveal().as_map().cloned());
         let trigger = &sealed.settings().replacement_trigger;
         if inputs == sealed.inputs && outputs == sealed.outputs && trigger.is_null() {
@@ -171,7 +174,7 @@ impl Opener<'_> {
         }
         let mut resource = Resource { inputs, outputs, ..Resource::clone(sealed) };
         if !trigger.is_null() {
-            let trigger = json::revive(trigger, self.cipher)?;
+            let trigger = literal::apply(literal::unescape, &json::revive(trigger, self.cipher)?);
             resource.edit_settings(|settings| settings.replacement_trigger = trigger);
         }
         let reserved = reserved.unwrap_or_default();

@@ -1,6 +1,9 @@
 //! One segment of a journal as JSON. Its values are sealed.
 
-use plumb_core::{Change, OperationId, Result, Slot, Text, Value, json::Encoded};
+use plumb_core::{
+    Change, OperationId, Result, Slot, Text, Value,
+    json::{Encoded, read_document},
+};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::format::{SEALED, StoredOperation, StoredResource};
@@ -59,7 +62,7 @@ impl Segment {
     }
 
     pub fn decode(json: &[u8]) -> Result<Self> {
-        let StoredSegment { base, changes } = serde_json::from_slice(json)?;
+        let StoredSegment { base, changes } = read_document(json)?;
         let changes = changes.into_iter().map(|change| match change {
             StoredChange::Put { slot, resource } => Change::Put { slot, resource: resource.0 },
             StoredChange::Remove { slot } => Change::Remove { slot },

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use plumb_core::{
-    Map, PendingKind, PendingOperation, Placement, Resource, Role, Snapshot, Timeouts, Urn, Value, json,
+    MAX_DEPTH, Map, PendingKind, PendingOperation, Placement, Resource, Role, Snapshot, Timeouts, Urn, Value,
+    json,
 };
 use plumb_state::{Compression, Deployment, Keyring};
 use serde_json::json;
@@ -100,6 +101,36 @@ async fn every_field_comes_back() {
     assert!(!exported.contains("hush") && !exported.contains("98765"), "{exported}");
     let file: serde_json::Value = serde_json::from_str(&exported).unwrap();
     assert_eq!((&file["version"], &file["features"]), (&json!(4), &json!(["hooks", "replaceWith", "taint"])));
+}
+
+/// A state that has the value in each place where one is stored.
+fn holding(value: &Value) -> Snapshot {
+    let map = Map::from([("open", value.clone()), ("closed", value.clone().into_secret())]);
+    let mut resource = Resource {
+        inputs: map.clone(),
+        outputs: map.clone(),
+        provider_data: map.clone().into(),
+        ..thing("holder")
+    };
+    resource.edit_settings(|settings| settings.replacement_trigger = value.clone());
+    Snapshot { notes: map, ..snapshot([resource]) }
+}
+
+#[tokio::test]
+async fn data_that_looks_like_a_special_value_stays_data() {
+    let signed = Map::from([(json::SIGNATURE_KEY, json::SECRET_SIGNATURE), ("ciphertext", "x")]);
+    let (world, state) = (World::new().await, holding(&Value::list([signed.into(), json::UNKNOWN.into()])));
+    save(&world.stack().await, &state).await;
+    assert_eq!(world.stack().await.load().await.unwrap(), state);
+}
+
+#[tokio::test]
+async fn the_deepest_value_comes_back_with_its_terraform_type() {
+    let ty =
+        (0..MAX_DEPTH).fold("number".into(), |inner, _| Value::list(["tuple".into(), Value::list([inner])]));
+    let (world, state) = (World::new().await, holding(&ty));
+    save(&world.stack().await, &state).await;
+    assert_eq!(world.stack().await.load().await.unwrap(), state);
 }
 
 #[tokio::test]

@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, path::Path, sync::LazyLock};
 use jiff::Timestamp;
 use plumb_core::{
     Action, Context, Deletion, Events, Intent, Map, Plan, Reason, Result, Run, Seed, Urn, Value, failure,
-    json::{self, Cipher, Encoded, Secrets},
+    json::{self, Cipher, Encoded, Secrets, literal},
+    limits::LARGEST_RECORD,
     text,
 };
 use serde::{Deserialize, Serialize};
@@ -43,12 +44,14 @@ fn stack_of(run: &Run) -> String {
 }
 
 pub fn write(path: &Path, plan: &Plan, run: &Run, events: &Events, key: &dyn Cipher) -> Result<()> {
-    let concealed: Vec<_> =
-        plan.intents.values().map(|intent| events.conceal(&intent.inputs, &Map::default())).collect();
-    let resources = plan.intents.iter().zip(&concealed).map(|((urn, intent), concealed)| {
+    let stored = |intent: &Intent| {
+        let concealed = events.conceal(&intent.inputs, &Map::default());
+        literal::escape(concealed.as_ref().map_or(&intent.inputs, |[inputs, _]| inputs))
+    };
+    let stored: Vec<Map> = plan.intents.values().map(stored).collect();
+    let resources = plan.intents.iter().zip(&stored).map(|((urn, intent), inputs)| {
         let (reason, seed) = (intent.reason.clone(), intent.seed.map(hex::encode));
-        let inputs =
-            Encoded(concealed.as_ref().map_or(&intent.inputs, |[inputs, _]| inputs), Secrets::Encrypted(key));
+        let inputs = Encoded(inputs, Secrets::Encrypted(key));
         let Intent { action, certain, delete_first, .. } = *intent;
         (urn.clone(), Entry { action, reason, certain, delete_first, seed, inputs })
     });
@@ -67,11 +70,16 @@ pub fn write(path: &Path, plan: &Plan, run: &Run, events: &Events, key: &dyn Cip
 /// When the command's plan counts as made: now, unless it follows one that was saved.
 pub fn time(saved: Option<&Path>) -> Result<Timestamp> {
     let Some(path) = saved else { return Ok(*NOW) };
-    Ok(serde_json::from_str::<File<serde::de::IgnoredAny>>(&text::decode(&fs_err::read(path)?)?)?.time)
+    Ok(serde_json::from_str::<File<serde::de::IgnoredAny>>(&text::decode(&plumb_os::read_file(
+        path,
+        LARGEST_RECORD,
+    )?)?)?
+    .time)
 }
 
 pub fn read(path: &Path, run: &Run, key: &dyn Cipher) -> Result<Plan> {
-    parse(&fs_err::read(path)?, run, key).with_context(|| format!("cannot use the plan `{}`", path.display()))
+    parse(&plumb_os::read_file(path, LARGEST_RECORD)?, run, key)
+        .with_context(|| format!("cannot use the plan `{}`", path.display()))
 }
 
 fn parse(bytes: &[u8], run: &Run, key: &dyn Cipher) -> Result<Plan> {
@@ -90,7 +98,7 @@ fn parse(bytes: &[u8], run: &Run, key: &dyn Cipher) -> Result<Plan> {
     for (urn, entry) in file.resources {
         let seed = entry.seed.map(<Seed as hex::FromHex>::from_hex).transpose()?;
         let inputs: Map = match json::revive(&json::parse_exact(entry.inputs.get())?, Some(key))? {
-            Value::Map(inputs) => inputs,
+            Value::Map(inputs) => literal::unescape(&inputs),
             _ => return Err(failure!("the inputs of `{urn}` are not an object").with_hint(REMAKE)),
         };
         plan.intents.insert(

@@ -8,31 +8,26 @@ use serde_json::value::RawValue;
 
 use super::*;
 use crate::{
-    Archive, ArchiveSource, Asset, AssetSource, Context, MAX_DEPTH, Map, Number, Output, Reference, Text,
-    Value, bail, failure, text::shared,
+    Archive, ArchiveSource, Asset, AssetSource, Context, Map, Number, Output, Reference, Text, Value,
+    failure, text::shared,
 };
 
 /// Parses plain JSON and keeps every digit of its numbers. `Deserialize` is faster, and exact to 64 bits.
 pub fn parse_exact(text: &str) -> Result<Value> {
-    parse_raw(serde_json::from_str(text)?, 0)
+    document::check_depth(text.as_bytes())?;
+    parse_raw(serde_json::from_str(text)?)
 }
 
-fn parse_raw(raw: &RawValue, depth: usize) -> Result<Value> {
-    if depth > MAX_DEPTH {
-        bail!("a value is nested more than {MAX_DEPTH} levels deep");
-    }
+fn parse_raw(raw: &RawValue) -> Result<Value> {
     let text = raw.get();
     Ok(match text.as_bytes().first() {
         Some(b'[') => {
             let items = serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter();
-            items.map(|item| parse_raw(item, depth + 1)).collect::<Result<Vec<_>>>()?.into()
+            items.map(parse_raw).collect::<Result<Vec<_>>>()?.into()
         }
         Some(b'{') => {
             let entries = serde_json::from_str::<BTreeMap<String, &RawValue>>(text)?.into_iter();
-            entries
-                .map(|(key, item)| Ok((shared(&key), parse_raw(item, depth + 1)?)))
-                .collect::<Result<Map>>()?
-                .into()
+            entries.map(|(key, item)| Ok((shared(&key), parse_raw(item)?))).collect::<Result<Map>>()?.into()
         }
         Some(b'-' | b'0'..=b'9') => text.parse::<Number>()?.into(),
         _ => serde_json::from_str(text)?,

@@ -1,12 +1,15 @@
 //! Values as JSON. What JSON cannot hold is written as Pulumi writes it: an object with a signature.
 //!
 //! Writing goes through [`Encoded`]. Reading has two steps: `Deserialize` (or [`parse_exact`]) gives
-//! plain data, and [`revive`] turns signed objects back into what they stand for.
+//! plain data, and [`revive`] turns signed objects back into what they stand for. Whatever stores a value
+//! keeps a user's own data from being taken for such an object, through [`literal`].
 
 mod decode;
+mod document;
 mod encode;
+pub mod literal;
 
-pub use self::{decode::*, encode::*};
+pub use self::{decode::*, document::*, encode::*};
 use crate::Result;
 
 /// The key under which a special object holds its signature.
