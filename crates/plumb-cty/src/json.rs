@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use plumb_core::{MAX_DEPTH, Map, ObjectType, Text, Type, Value as Core};
+use plumb_core::{MAX_DEPTH, Map, ObjectType, Text, Type, Value as Core, json::too_deep_at};
 use serde_json::value::RawValue;
 
 use crate::{Mismatch, TypeExt, Value, from_core, to_core, types::keyword};
@@ -30,27 +30,27 @@ pub fn encode_type(ty: &Type) -> String {
 
 /// Reads any JSON document.
 pub fn parse(json: &[u8]) -> Result<Core, Mismatch> {
-    lift(serde_json::from_slice(json).map_err(invalid)?, 0)
+    if too_deep_at(json, MAX_DEPTH).is_some() {
+        return Err(Mismatch::new(format!("the JSON is nested more than {MAX_DEPTH} levels deep")));
+    }
+    lift(serde_json::from_slice(json).map_err(invalid)?)
 }
 
 fn invalid(error: serde_json::Error) -> Mismatch {
     Mismatch::new(format!("the text is not valid JSON: {error}"))
 }
 
-fn lift(raw: &RawValue, depth: usize) -> Result<Core, Mismatch> {
-    if depth > MAX_DEPTH {
-        return Err(Mismatch::new(format!("the JSON is nested more than {MAX_DEPTH} levels deep")));
-    }
+fn lift(raw: &RawValue) -> Result<Core, Mismatch> {
     let text = raw.get();
     Ok(match text.as_bytes().first() {
         Some(b'{') => {
             let entries: BTreeMap<String, &RawValue> = serde_json::from_str(text).map_err(invalid)?;
-            let entries = entries.into_iter().map(|(key, raw)| Ok((key, lift(raw, depth + 1)?)));
+            let entries = entries.into_iter().map(|(key, raw)| Ok((key, lift(raw)?)));
             entries.collect::<Result<Map, Mismatch>>()?.into()
         }
         Some(b'[') => {
             let items: Vec<&RawValue> = serde_json::from_str(text).map_err(invalid)?;
-            items.into_iter().map(|raw| lift(raw, depth + 1)).collect::<Result<Vec<_>, _>>()?.into()
+            items.into_iter().map(lift).collect::<Result<Vec<_>, _>>()?.into()
         }
         Some(b'"') => serde_json::from_str::<String>(text).map_err(invalid)?.into(),
         Some(b'n') => Core::Null,

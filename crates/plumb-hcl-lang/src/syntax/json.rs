@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use plumb_core::{Place, Problem, Source, Text};
+use plumb_core::{Place, Problem, Source, Text, json::too_deep_at};
 use plumb_cty::{Number, Value};
 use serde::{Deserializer, de};
 use serde_json::value::RawValue;
@@ -12,7 +12,12 @@ use super::{Body, Cursor, Expr, Kind, MAX_NESTING};
 pub(super) fn parse_file(source: &Arc<Source>, problems: &mut Vec<Problem>) -> Body {
     let text = source.text.trim_start_matches('\u{feff}');
     let root = serde_json::from_str::<&RawValue>(text).map_err(|error| invalid(source, text, &error));
-    match root.and_then(|root| lower(source, root, 0)) {
+    let lowered = root.and_then(|root| match too_deep_at(source.text.as_bytes(), MAX_NESTING) {
+        Some(at) => Err(Problem::error(format!("this is nested more than {MAX_NESTING} levels deep"))
+            .at(Place::new(source, at..at))),
+        None => lower(source, root),
+    });
+    match lowered {
         Ok(root) => Body::of_json(&root, problems),
         Err(problem) => {
             problems.push(problem);
@@ -36,15 +41,11 @@ fn invalid(source: &Arc<Source>, slice: &str, error: &serde_json::Error) -> Prob
     Problem::error(format!("this is not valid JSON: {cause}")).at(Place::new(source, at..at))
 }
 
-fn lower(source: &Arc<Source>, raw: &RawValue, depth: usize) -> Result<Expr, Problem> {
+fn lower(source: &Arc<Source>, raw: &RawValue) -> Result<Expr, Problem> {
     let text = raw.get();
     let place = place_of(source, text);
-    if depth > MAX_NESTING {
-        let place = Place::new(source, place.range.start..place.range.start);
-        return Err(Problem::error(format!("this is nested more than {MAX_NESTING} levels deep")).at(place));
-    }
     let invalid = |error| invalid(source, text, &error);
-    let inner = |raw| lower(source, raw, depth + 1);
+    let inner = |raw| lower(source, raw);
     let kind = match text.as_bytes().first() {
         Some(b'{') => {
             let pairs = serde_json::Deserializer::from_str(text).deserialize_map(Pairs).map_err(invalid)?;
