@@ -2,7 +2,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Map, Result, Text, Value, bail};
+use crate::{Map, Result, Text, Value, bail, json::DEEPEST_DOCUMENT};
 
 /// A place inside a resource's properties: `tags.Name`, `rules[0]`, `labels["a.b"]`, `rules[*].port`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -133,16 +133,14 @@ impl FromStr for PropertyPath {
             segments.push(segment);
             rest = after;
         }
-        if segments.is_empty() { Err(invalid()) } else { Ok(Self(segments)) }
+        if (1..=DEEPEST_DOCUMENT).contains(&segments.len()) { Ok(Self(segments)) } else { Err(invalid()) }
     }
 }
 
 fn next_segment(text: &str) -> Option<(Segment, &str)> {
     let named = |key: &str| if key == "*" { Segment::Any } else { Segment::Key(key.into()) };
     if let Some(quoted) = text.strip_prefix("[\"") {
-        let end =
-            quoted.match_indices("\"]").map(|(end, _)| end).find(|end| !quoted[..*end].ends_with('\\'))?;
-        return Some((named(&quoted[..end].replace("\\\"", "\"")), &quoted[end + 2..]));
+        return unquote(quoted).map(|(key, rest)| (named(&key), rest));
     }
     if let Some(bracketed) = text.strip_prefix('[') {
         let (inside, rest) = bracketed.split_once(']')?;
@@ -161,10 +159,33 @@ impl fmt::Display for PropertyPath {
                 Segment::Key(key) if is_plain(key) => {
                     write!(f, "{}{key}", if position == 0 { "" } else { "." })?
                 }
-                Segment::Key(key) => write!(f, "[\"{}\"]", key.replace('"', "\\\""))?,
+                Segment::Key(key) => write!(f, "[\"{}\"]", quote(key))?,
             }
         }
         Ok(())
+    }
+}
+
+/// A key as it stands between `["` and `"]`. A quote gets a backslash, as in Pulumi. Backslashes are doubled
+/// only in front of `"]`, where one would otherwise hide the key's end.
+fn quote(key: &str) -> String {
+    let piece = |piece: &str| piece.replace('"', "\\\"") + &piece[piece.trim_end_matches('\\').len()..];
+    key.split("\"]").map(piece).collect::<Vec<_>>().join("\\\"]")
+}
+
+/// The key at the start of `text`, and what follows its `"]`.
+fn unquote(mut text: &str) -> Option<(String, &str)> {
+    let mut key = String::new();
+    loop {
+        let (piece, rest) = text.split_once("\"]")?;
+        let bare = piece.trim_end_matches('\\');
+        let backslashes = piece.len() - bare.len();
+        key.extend([bare.replace("\\\"", "\""), "\\".repeat(backslashes / 2)]);
+        if backslashes % 2 == 0 {
+            return Some((key, rest));
+        }
+        key.push_str("\"]");
+        text = rest;
     }
 }
 
@@ -197,7 +218,8 @@ mod tests {
 
     #[test]
     fn paths_print_as_they_parse() {
-        for text in ["a", "a.b[0].c", r#"a["b.c"]"#, r#"["x \"y\""].z"#, "a[*].b", "*"] {
+        for text in ["a", "a.b[0].c", r#"a["b.c"]"#, r#"["x \"y\""].z"#, "a[*].b", "*", r#"["C:\logs\\"].a"#]
+        {
             assert_eq!(text.parse::<PropertyPath>().unwrap().to_string(), text);
         }
         for text in ["", "a[", "a..b", "a[x]", "a."] {

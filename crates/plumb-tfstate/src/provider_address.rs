@@ -71,7 +71,7 @@ impl FromStr for ProviderAddress {
 
 impl fmt::Display for ProviderAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}provider[\"{}\"]", self.module.prefix(), self.source)?;
+        write!(f, "{}provider{}", self.module.prefix(), InstanceKey::Name(self.source.clone()))?;
         self.alias.as_ref().map_or(Ok(()), |alias| write!(f, ".{alias}{}", self.key))
     }
 }
