@@ -62,6 +62,10 @@ fn close(open: Open) -> Option<Value> {
     if !open.is_map {
         return Some(tagged(open.tag, open.items.into()));
     }
+    // Such a key would be quoted, and its own keys quoted again, which doubles the text at each level.
+    if open.items.iter().step_by(2).any(|key| key.as_map().is_some() || key.as_list().is_some()) {
+        return None;
+    }
     let key = |key: &Value| key.as_str().map_or_else(|| key.to_string(), str::to_owned);
     let map: Map = open.items.chunks_exact(2).map(|pair| (key(&pair[0]), pair[1].clone())).collect();
     // A repeated key would hide a change to all but its last value.
