@@ -5,6 +5,8 @@
 
 #![allow(clippy::large_enum_variant, clippy::doc_lazy_continuation)]
 
+mod codec;
+
 tonic::include_proto!("pulumirpc");
 
 /// The largest message that Pulumi's SDKs send or accept, in bytes.
