@@ -21,9 +21,9 @@ pub struct Value {
     /// The marks of everything inside.
     pub(crate) inner_marks: Marks,
     wholly_known: bool,
-    depth: u16,
-    /// See [`Real`].
-    precision: u16,
+    depth: u8,
+    /// A number's precision (see [`Real`]), or a container's [`Value::size`].
+    measure: u32,
 }
 
 /// A value's content. Its type tells a list from a set or tuple, and a map from an object.
@@ -60,22 +60,29 @@ impl Value {
     /// An unknown whose type is unknown too.
     pub const DYNAMIC: Self = Self::leaf(Type::Dynamic, Data::Unknown(None));
 
+    /// What each part of a value counts for in [`Value::size`]: about the memory that it takes.
+    pub const PART_SIZE: usize = 64;
+
     const fn leaf(ty: Type, data: Data) -> Self {
         let wholly_known = !matches!(data, Data::Unknown(_));
         let (marks, inner_marks) = (Marks::NONE, Marks::NONE);
-        Self { ty, data, marks, inner_marks, wholly_known, depth: 0, precision: Real::FULL_PRECISION }
+        Self { ty, data, marks, inner_marks, wholly_known, depth: 0, measure: Real::FULL_PRECISION as u32 }
     }
 
     /// The caller vouches that `data` has the type `ty`.
     pub(crate) fn container(ty: Type, data: Data) -> Self {
         let mut value = Self::leaf(ty, data);
         let (mut marks, mut known, mut depth) = (Marks::NONE, true, 0);
+        let keys = value.as_entries().into_iter().flat_map(Entries::keys);
+        let mut size = keys.fold(Self::PART_SIZE, |size, key| size.saturating_add(key.len()));
         for member in value.members() {
+            size = size.saturating_add(member.size());
             marks |= member.deep_marks();
             known &= member.wholly_known;
             depth = member.depth.max(depth);
         }
         (value.inner_marks, value.wholly_known, value.depth) = (marks, known, depth.saturating_add(1));
+        value.measure = size.try_into().unwrap_or(u32::MAX);
         value
     }
 
@@ -209,6 +216,15 @@ impl Value {
         self.depth.into()
     }
 
+    /// The bytes that it would take if nothing in it were shared, up to 4 GiB. Walking it costs as much.
+    pub fn size(&self) -> usize {
+        match &self.data {
+            Data::Items(_) | Data::Entries(_) => self.measure as usize,
+            Data::String(text) => Self::PART_SIZE + text.len(),
+            _ => Self::PART_SIZE,
+        }
+    }
+
     pub fn refinements(&self) -> Option<&Refinements> {
         if let Data::Unknown(refinements) = &self.data { refinements.as_deref() } else { None }
     }
@@ -227,7 +243,7 @@ impl Value {
 
     /// The number, for arithmetic.
     pub fn as_real(&self) -> Option<Real> {
-        Some(Real { number: self.as_number()?.clone(), precision: self.precision })
+        Some(Real { number: self.as_number()?.clone(), precision: self.measure as u16 })
     }
 
     pub fn as_text(&self) -> Option<&Text> {
@@ -386,7 +402,7 @@ impl From<bool> for Value {
 
 impl From<Real> for Value {
     fn from(real: Real) -> Self {
-        Self { precision: real.precision, ..Self::number(real.number) }
+        Self { measure: real.precision.into(), ..Self::number(real.number) }
     }
 }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use plumb_core::{Place, Problem, Text, text::count};
 use plumb_cty::{self as cty, Marks, NestedBlock, Nesting, Type, TypeExt, Value};
 
-use crate::{Block, Body, Scope, eval::Evaluator};
+use crate::{Block, Body, Scope, eval::Evaluator, limits};
 
 /// The value of a body: an object with every attribute and block of `schema`, with `dynamic` blocks
 /// expanded. Meta-arguments such as `count` must have been taken out.
@@ -180,12 +180,18 @@ impl Decoder<'_> {
             expansion.marks |= if collection.is_known() { Marks::NONE } else { marks };
             self.evaluator.problems.extend(check_body(&dynamic.content, &nested.block));
         }
+        let mut size = 0;
+        self.evaluator.allows_loop(&collection, &block.place);
         for (key, value) in collection.pairs() {
+            if !self.evaluator.allows(limits::collection(size), &block.place) {
+                break;
+            }
             let iterator = Value::object([("key", key), ("value", value.clone())]);
             self.evaluator.locals.push((dynamic.iterator.clone(), iterator.marked(marks)));
             let label = dynamic.label.as_ref().map(|label| self.label(label));
             let value = self.body(&dynamic.content, &nested.block).marked(marks);
             self.evaluator.locals.pop();
+            size += value.size();
             expansion.blocks.push(Decoded { label: label.flatten(), value, place: block.place.clone() });
         }
     }

@@ -8,6 +8,7 @@ mod constraint;
 mod decode;
 mod eval;
 mod functions;
+mod limits;
 mod scope;
 mod syntax;
 

@@ -73,6 +73,7 @@ impl Evaluator<'_> {
     }
 
     fn fault(&mut self, fault: Fault, given: &Given) -> Value {
+        self.allows(fault.excess.map_or(Ok(()), Err), given.place);
         let detail = fault.detail.filter(|_| self.may_quote(given.marks()));
         let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
         let argument = fault.argument.and_then(|index| given.exprs.get(index).or(given.exprs.last()));
@@ -134,6 +135,10 @@ impl Evaluator<'_> {
             Ok(template) => this.reticently(!marks.is_empty(), |this| this.render_apart(&template, locals)),
             Err(problem) => this.report(problem, given.place),
         });
+        if let Some((_, place)) = &mut self.excess {
+            // The template's own text may be sensitive.
+            *place = given.place.clone();
+        }
         if !problems.is_empty() && (!given.values[0].marks().is_empty() || self.reticent) {
             // The problems would quote the template's text.
             return Err(Fault::argument(0, "the template has an error"));
@@ -157,10 +162,17 @@ impl Evaluator<'_> {
             return self.report(problem.suggesting(&missing.root, names), &missing.place);
         }
         let depth = self.depth + TEMPLATE_DEPTH;
-        let mut inner = Evaluator { locals, reticent: self.reticent, depth, ..Evaluator::new(self.scope) };
+        let mut inner = Evaluator {
+            locals,
+            reticent: self.reticent,
+            depth,
+            rounds: self.rounds,
+            ..Evaluator::new(self.scope)
+        };
         let value = inner.value(template);
         self.problems.append(&mut inner.problems);
         self.is_too_deep |= inner.is_too_deep;
+        (self.rounds, self.excess) = (inner.rounds, self.excess.take().or(inner.excess));
         value
     }
 }

@@ -5,9 +5,12 @@ use plumb_cty::{Marks, Type, TypeExt, Value};
 
 use super::Evaluator;
 use crate::{
-    Expr,
+    Expr, limits,
     syntax::{For, Loop},
 };
+
+/// A loop that has found this many faults will find no others worth their memory.
+const MOST_PROBLEMS: usize = 100_000;
 
 /// What a `for` expression has made so far.
 #[derive(Default)]
@@ -15,6 +18,7 @@ struct Gathered {
     items: Vec<Value>,
     groups: BTreeMap<Text, Vec<Value>>,
     marks: Marks,
+    size: usize,
     is_unknown: bool,
 }
 
@@ -29,19 +33,25 @@ impl Evaluator<'_> {
         collection
     }
 
-    /// Runs `visit` with the loop's names bound to each member, and gives the collection.
+    /// Runs `visit` with the loop's names bound to each member, and gives the collection. That is unknown
+    /// if the loop was given up.
     pub(super) fn iterate(&mut self, head: &Loop, visit: &mut dyn FnMut(&mut Self)) -> Value {
         let collection = self.collection(&head.collection, "the value to loop over");
-        let outer = self.locals.len();
-        self.reticently(!collection.marks().is_empty(), |this| {
+        let (outer, known_problems) = (self.locals.len(), self.problems.len());
+        self.allows_loop(&collection, &head.collection.place);
+        let is_complete = self.reticently(!collection.marks().is_empty(), |this| {
             for (key, value) in collection.pairs() {
+                if this.excess.is_some() || this.problems.len() > known_problems + MOST_PROBLEMS {
+                    return false;
+                }
                 this.locals.extend(head.key.clone().map(|name| (name, key)));
                 this.locals.push((head.value.clone(), value.clone()));
                 visit(this);
                 this.locals.truncate(outer);
             }
+            true
         });
-        collection
+        if is_complete { collection } else { Value::DYNAMIC.marked(collection.marks()) }
     }
 
     pub(super) fn comprehension(&mut self, each: &For) -> Value {
@@ -60,6 +70,14 @@ impl Evaluator<'_> {
         result.marked(gathered.marks | collection.marks())
     }
 
+    /// The value of the next member of a collection that has reached `size`.
+    fn member(&mut self, expr: &Expr, size: &mut usize) -> Value {
+        let value = self.value(expr);
+        *size += value.size();
+        self.allows(limits::collection(*size), &expr.place);
+        value
+    }
+
     fn gather(&mut self, each: &For, gathered: &mut Gathered) {
         if let Some(condition) = &each.condition {
             let condition = self.required(condition, &Type::Bool, "the condition");
@@ -70,7 +88,7 @@ impl Evaluator<'_> {
             }
         }
         let Some(key_expr) = &each.key else {
-            return gathered.items.push(self.value(&each.value));
+            return gathered.items.push(self.member(&each.value, &mut gathered.size));
         };
         let key = self.required(key_expr, &Type::String, "the key");
         gathered.marks |= key.marks();
@@ -79,7 +97,8 @@ impl Evaluator<'_> {
             return;
         };
         let group = gathered.groups.entry(name.clone()).or_default();
-        group.push(self.value(&each.value));
+        gathered.size += name.len();
+        group.push(self.member(&each.value, &mut gathered.size));
         if group.len() == 2 && !each.groups {
             let which = if self.may_quote(gathered.marks) {
                 format!("the key `{name}`")

@@ -15,7 +15,11 @@ use plumb_core::{MAX_DEPTH, Place, Problem, Text};
 use plumb_cty::{Entries, Marks, Type, Value, convert};
 
 pub(crate) use self::template::unknown_text;
-use crate::{Expr, Scope, Traversal, TraversalStep, syntax::Kind};
+use crate::{
+    Expr, Scope, Traversal, TraversalStep,
+    limits::{self, Excess},
+    syntax::Kind,
+};
 
 /// How deep evaluation may go, counted through templates that include one another.
 const DEEPEST_EVALUATION: usize = 300;
@@ -51,6 +55,10 @@ pub(crate) struct Evaluator<'a> {
     depth: usize,
     /// Once set, nothing more is evaluated: a template that includes itself twice would never finish.
     is_too_deep: bool,
+    /// How many rounds the loops have begun.
+    rounds: usize,
+    /// The limit that was passed, and where. Nothing more is evaluated, and it is the only problem.
+    excess: Option<(Excess, Place)>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -62,10 +70,15 @@ impl<'a> Evaluator<'a> {
             reticent: false,
             depth: 0,
             is_too_deep: false,
+            rounds: 0,
+            excess: None,
         }
     }
 
     pub fn finish(self, value: Value) -> Result<Value, Vec<Problem>> {
+        if let Some((excess, place)) = self.excess {
+            return Err(vec![Problem::error(excess.message()).at(place)]);
+        }
         if self.problems.is_empty() {
             return Ok(value);
         }
@@ -85,6 +98,21 @@ impl<'a> Evaluator<'a> {
         problem.place.get_or_insert_with(|| place.clone());
         self.problems.push(problem);
         Value::DYNAMIC
+    }
+
+    /// Notes the outcome of a check of [`limits`], and gives whether evaluation may go on.
+    pub fn allows(&mut self, check: Result<(), Excess>, place: &Place) -> bool {
+        if let (Err(excess), None) = (check, &self.excess) {
+            self.excess = Some((excess, place.clone()));
+        }
+        self.excess.is_none()
+    }
+
+    /// Counts the rounds of a loop over `collection` before it begins, and gives whether it may.
+    pub fn allows_loop(&mut self, collection: &Value, place: &Place) -> bool {
+        self.rounds +=
+            collection.as_items().map_or(0, <[_]>::len) + collection.as_entries().map_or(0, Entries::len);
+        self.allows(limits::rounds(self.rounds), place)
     }
 
     /// Whether a problem may quote something that has these marks.
@@ -109,6 +137,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn value(&mut self, expr: &Expr) -> Value {
+        if self.excess.is_some() {
+            return Value::DYNAMIC;
+        }
         self.is_too_deep |= self.depth >= DEEPEST_EVALUATION;
         if self.is_too_deep {
             return self
@@ -120,7 +151,13 @@ impl<'a> Evaluator<'a> {
         if value.depth() > MAX_DEPTH {
             return self.fail(&expr.place, format!("this value is nested more than {MAX_DEPTH} levels deep"));
         }
-        value
+        // What is only referred to, such as all the instances of a resource, was not built here.
+        let is_built = !matches!(*expr.kind, Kind::Reference(_) | Kind::Access(..) | Kind::Parenthesized(_));
+        if self.allows(if is_built { limits::value(&value) } else { Ok(()) }, &expr.place) {
+            value
+        } else {
+            Value::DYNAMIC
+        }
     }
 
     fn dispatch(&mut self, expr: &Expr) -> Value {

@@ -1,7 +1,10 @@
 use plumb_cty::{Marks, Refinements, Type, Value, normalize};
 
 use super::Evaluator;
-use crate::syntax::{Loop, Part};
+use crate::{
+    limits,
+    syntax::{Loop, Part},
+};
 
 /// The most that is remembered of how an unknown string starts.
 const LONGEST_PREFIX: usize = 128;
@@ -44,7 +47,11 @@ impl Evaluator<'_> {
             match part {
                 Part::Text(text) => rendering.push_str(text),
                 Part::Interpolation(expr) => {
-                    rendering.push(&self.required(expr, &Type::String, "the value to insert"))
+                    let value = self.required(expr, &Type::String, "the value to insert");
+                    let length = rendering.text.len() + value.as_str().map_or(0, str::len);
+                    if self.allows(limits::text(length), &expr.place) {
+                        rendering.push(&value);
+                    }
                 }
                 Part::If { condition, then, otherwise } => {
                     let condition = self.required(condition, &Type::Bool, "the condition");
@@ -65,7 +72,10 @@ impl Evaluator<'_> {
     }
 
     fn repeat(&mut self, head: &Loop, body: &[Part], rendering: &mut Rendering) {
-        let collection = self.iterate(head, &mut |this| this.render(body, rendering));
+        let collection = self.iterate(head, &mut |this| {
+            this.render(body, rendering);
+            this.allows(limits::text(rendering.text.len()), &head.collection.place);
+        });
         rendering.marks |= collection.marks();
         rendering.is_unknown |= !collection.is_known();
     }

@@ -143,7 +143,7 @@ fn match_keys(call: &Call) -> Outcome {
     let mixed = || Fault::new("the keys and the keys to search for must have the same type");
     let ty = unify(call.values[1..].iter().map(Value::ty)).ok_or_else(mixed)?;
     let identities =
-        |list| Ok(convert(list, &ty).map_err(|_| mixed())?.members().map(identity).collect_vec());
+        |list| Ok::<_, Fault>(convert(list, &ty).map_err(|_| mixed())?.members().map(identity).collect_vec());
     let (keys, wanted) =
         (identities(&call.values[1])?, HashSet::<String>::from_iter(identities(&call.values[2])?));
     if keys.len() != call.items(0).len() {

@@ -1,4 +1,4 @@
-use std::{io::Read, sync::LazyLock};
+use std::{io::ErrorKind, sync::LazyLock};
 
 use base64::{
     Engine,
@@ -7,17 +7,18 @@ use base64::{
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use plumb_core::limits::LARGEST_VALUE;
 use plumb_cty::{Refinements, Type, TypeExt, Value, json};
 use regex::Regex;
 
 use super::{ANY, Call, Fault, Outcome, STRING, Table, gzip, yaml};
+use crate::limits::Excess;
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
 );
 const ESCAPED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-const LARGEST_UNZIPPED_MEGABYTES: u64 = 256;
 
 pub(super) fn define(table: &mut Table) {
     table.add_text("base64encode", |text| Ok(BASE64.encode(text)));
@@ -64,12 +65,14 @@ pub(super) fn into_text(bytes: Vec<u8>) -> Outcome<String> {
 }
 
 fn unzip(text: &str) -> Outcome<String> {
-    let (zipped, mut bytes, limit) = (decode_base64(text)?, Vec::new(), LARGEST_UNZIPPED_MEGABYTES << 20);
-    let read = flate2::read::MultiGzDecoder::new(&zipped[..]).take(limit + 1).read_to_end(&mut bytes);
-    if read.map_err(|error| Fault::argument(0, "the data is not gzip").because(error))? as u64 > limit {
-        return Err(Fault::new(format!("the result is larger than {LARGEST_UNZIPPED_MEGABYTES} MB")));
-    }
-    into_text(bytes)
+    let zipped = decode_base64(text)?;
+    let content = flate2::read::MultiGzDecoder::new(&zipped[..]);
+    into_text(plumb_os::read_stream(content, "it", LARGEST_VALUE as u64).map_err(
+        |error| match error.kind() {
+            ErrorKind::FileTooLarge => Excess::Text.into(),
+            _ => Fault::argument(0, "the data is not gzip").because(error),
+        },
+    )?)
 }
 
 fn decode_url(text: &str) -> Outcome<String> {

@@ -8,11 +8,12 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use globset::GlobBuilder;
+use plumb_core::limits::{LARGEST_RECORD, LARGEST_VALUE};
 use plumb_cty::{Type, TypeExt, Value};
 use walkdir::WalkDir;
 
 use super::{Call, Fault, Outcome, STRING, Table};
-use crate::Environment;
+use crate::{Environment, limits::Excess};
 
 pub(super) fn define(table: &mut Table) {
     table.add_text("basename", |path| Ok(basename(&with_slashes(path)).to_owned()));
@@ -26,7 +27,7 @@ pub(super) fn define(table: &mut Table) {
     });
     table.add("file", [STRING], Type::String, |call| Ok(read_text(call.environment, call.text(0))?.into()));
     table.add("filebase64", [STRING], Type::String, |call| {
-        Ok(BASE64_STANDARD.encode(read(call.environment, call.text(0))?).into())
+        Ok(BASE64_STANDARD.encode(read_value(call.environment, call.text(0))?).into())
     });
     table.add("fileexists", [STRING], Type::Bool, file_exists);
     table.add("fileset", [STRING, STRING], Type::set(Type::String), file_set);
@@ -34,14 +35,24 @@ pub(super) fn define(table: &mut Table) {
 
 /// The file's exact text. A byte-order mark stays, as in OpenTofu, since hashes and states depend on it.
 pub(crate) fn read_text(environment: &Environment, path: &str) -> Outcome<String> {
-    String::from_utf8(read(environment, path)?).map_err(|_| Fault {
+    String::from_utf8(read_value(environment, path)?).map_err(|_| Fault {
         hint: Some("`filebase64` reads any file".to_owned()),
         ..Fault::argument(0, "the file is not UTF-8 text").quoting(path)
     })
 }
 
+fn read_value(environment: &Environment, path: &str) -> Outcome<Vec<u8>> {
+    plumb_os::read_file(&locate(environment, path)?, LARGEST_VALUE as u64).map_err(|error| {
+        match error.kind() {
+            ErrorKind::FileTooLarge => Excess::Text.into(),
+            _ => unreadable(path, &error),
+        }
+    })
+}
+
+/// The bytes of a file that is only hashed, and so may be larger than any value.
 pub(super) fn read(environment: &Environment, path: &str) -> Outcome<Vec<u8>> {
-    fs::read(locate(environment, path)?).map_err(|error| unreadable(path, &error))
+    plumb_os::read_file(&locate(environment, path)?, LARGEST_RECORD).map_err(|error| unreadable(path, &error))
 }
 
 fn unreadable(path: &str, error: &std::io::Error) -> Fault {

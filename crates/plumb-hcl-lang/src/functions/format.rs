@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{ANY, Call, Fault, Outcome, STRING, Table, is_untyped_unknown, strings::WIDEST_PADDING};
-use crate::eval::unknown_text;
+use crate::{eval::unknown_text, limits};
 
 /// `%`, flags, width, precision, `[argument]`, and the verb, which is missing if the rest is malformed.
 static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
@@ -39,14 +39,15 @@ fn format_list(call: &Call) -> Outcome {
     }
     let lengths = arguments.iter().filter_map(Value::as_items).map(<[_]>::len).dedup().at_most_one();
     let length = lengths.map_err(|_| Fault::new("the lists must all have the same length"))?.unwrap_or(1);
+    let mut size = 0;
     let texts = (0..length).map(|index| {
         let row =
             arguments.iter().map(|value| value.as_items().map_or(value, |items| &items[index])).collect_vec();
-        if row.iter().all(|value| value.is_wholly_known()) {
-            format(call.text(0), &row)
-        } else {
-            Ok(unknown_text(""))
-        }
+        let is_known = row.iter().all(|value| value.is_wholly_known());
+        let text = if is_known { format(call.text(0), &row)? } else { unknown_text("") };
+        size += text.size();
+        limits::collection(size)?;
+        Ok(text)
     });
     Ok(Value::list(Type::String, texts.collect::<Outcome<Vec<_>>>()?))
 }
@@ -61,8 +62,10 @@ fn format(pattern: &str, arguments: &[&Value]) -> Outcome {
             text.push('%');
             continue;
         }
-        let directive = Directive::read(&found)
-            .ok_or_else(|| Fault::argument(0, "a directive is malformed").quoting(whole.as_str()))?;
+        let directive = Directive::read(&found).ok_or_else(|| {
+            Fault::argument(0, format!("a directive is malformed, or wider than {WIDEST_PADDING}"))
+                .quoting(whole.as_str())
+        })?;
         let position = directive.argument.unwrap_or(next);
         let value = arguments
             .get(position - 1)
@@ -72,6 +75,7 @@ fn format(pattern: &str, arguments: &[&Value]) -> Outcome {
                 .apply(value)
                 .map_err(|cause| Fault::argument(position, cause).quoting(whole.as_str()))?,
         );
+        limits::text(text.len())?;
         (next, used) = (position + 1, used.max(position));
     }
     if used < arguments.len() {

@@ -27,7 +27,7 @@ use std::{collections::HashMap, fmt::Display, sync::LazyLock};
 use plumb_cty::{Marks, Type, TypeExt, Value};
 
 pub(crate) use self::{files::read_text, signature::*};
-use crate::Environment;
+use crate::{Environment, limits::Excess};
 
 type Outcome<T = Value> = Result<T, Fault>;
 
@@ -237,11 +237,19 @@ pub(crate) struct Fault {
     /// May quote values, so it is shown only if no argument is marked.
     pub detail: Option<String>,
     pub hint: Option<String>,
+    /// The limit that the result would pass.
+    pub excess: Option<Excess>,
+}
+
+impl From<Excess> for Fault {
+    fn from(excess: Excess) -> Self {
+        Self { excess: Some(excess), ..Self::new(excess.message()) }
+    }
 }
 
 impl Fault {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { argument: None, message: message.into(), detail: None, hint: None }
+        Self { argument: None, message: message.into(), detail: None, hint: None, excess: None }
     }
 
     pub fn argument(index: usize, message: impl Into<String>) -> Self {

@@ -10,6 +10,7 @@ use plumb_cty::{Type, TypeExt, Value};
 use regex::{Captures, Regex, RegexBuilder};
 
 use super::{Call, Fault, Outcome, STRING, Table, re2};
+use crate::limits;
 
 const MOST_CACHED_PATTERNS: usize = 256;
 const LARGEST_PROGRAM_BYTES: usize = 64 << 20;
@@ -29,6 +30,7 @@ pub(super) fn define(table: &mut Table) {
         .add("regexall", [STRING, STRING], Type::Dynamic, |call| {
             let regex = compile(call.text(0), 0)?;
             let shape = match_type(&regex)?;
+            limits::parts(regex.find_iter(call.text(1)).count().saturating_mul(regex.captures_len()))?;
             Ok(Value::list(
                 shape.clone(),
                 regex.captures_iter(call.text(1)).map(|found| match_value(&shape, &found)),
@@ -89,8 +91,17 @@ fn match_value(shape: &Type, found: &Captures) -> Value {
 
 fn replace(call: &Call) -> Outcome {
     let (text, wanted, replacement) = (call.text(0), call.text(1), call.text(2));
-    Ok(match wanted.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
-        Some(pattern) => compile(pattern, 1)?.replace_all(text, replacement).as_ref().into(),
-        None => text.replace(wanted, replacement).into(),
-    })
+    let Some(pattern) = wanted.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
+        limits::text(text.matches(wanted).count().saturating_mul(replacement.len()))?;
+        return Ok(text.replace(wanted, replacement).into());
+    };
+    let (mut replaced, mut copied, groups) = (String::new(), 0, replacement.matches('$').count());
+    for found in compile(pattern, 1)?.captures_iter(text) {
+        let whole = found.get_match();
+        limits::text(replaced.len().saturating_add(whole.len().saturating_mul(groups)))?;
+        replaced.push_str(&text[copied..whole.start()]);
+        found.expand(replacement, &mut replaced);
+        copied = whole.end();
+    }
+    Ok((replaced + &text[copied..]).into())
 }

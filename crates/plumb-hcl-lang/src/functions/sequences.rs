@@ -4,6 +4,7 @@ use itertools::Itertools;
 use plumb_cty::{Marks, Refinements, Type, TypeExt, Value, convert, unify};
 
 use super::{ANY, Call, Fault, NUMBER, Outcome, Table, identity, is_untyped_unknown, list_of, text_list};
+use crate::limits;
 
 pub(super) fn define(table: &mut Table) {
     let same_type = |arguments: &[Value]| Ok(arguments[0].ty().clone());
@@ -91,6 +92,7 @@ fn common_list_type(arguments: &[Value]) -> Option<Type> {
 }
 
 fn concatenate(call: &Call) -> Outcome {
+    limits::collection(call.values.iter().map(Value::size).sum())?;
     let ty = common_list_type(call.values).unwrap_or_default();
     let mut items = Vec::new();
     for (index, list) in call.values.iter().enumerate() {

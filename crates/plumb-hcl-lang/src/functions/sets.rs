@@ -4,8 +4,7 @@ use itertools::Itertools;
 use plumb_cty::{Type, TypeExt, Value, convert, unify};
 
 use super::{ANY, Call, Fault, Outcome, Parameter, Table, identity};
-
-const LARGEST_PRODUCT: usize = 10_000_000;
+use crate::limits;
 
 pub(super) fn define(table: &mut Table) {
     let set = || Parameter::of(Type::set(Type::Dynamic));
@@ -88,8 +87,7 @@ fn product(call: &Call) -> Outcome {
     let lengths: Option<Vec<usize>> = call.values.iter().map(Value::known_length).collect();
     match lengths.map(|lengths| lengths.into_iter().fold(1, usize::saturating_mul)) {
         None => return Ok(Value::unknown(ty).marked(call.marks())),
-        Some(0..=LARGEST_PRODUCT) => {}
-        Some(_) => return Err(Fault::new(format!("the product has more than {LARGEST_PRODUCT} elements"))),
+        Some(rows) => limits::parts(rows.saturating_mul(call.values.len() + 1))?,
     }
     let factors = call.values.iter().enumerate().map(|(index, factor)| {
         let ty = factor_type(index, factor)?;

@@ -5,6 +5,7 @@ use plumb_cty::{Type, TypeExt, Value};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Call, Fault, NUMBER, Outcome, STRING, Table, list_of, text_list};
+use crate::limits;
 
 /// The most spaces or digits that `indent` or `format` adds in one place.
 pub(super) const WIDEST_PADDING: usize = 1_000_000;
@@ -25,14 +26,19 @@ pub(super) fn define(table: &mut Table) {
     });
     define_pair(table, "endswith", Type::Bool, |text, suffix| text.ends_with(suffix).into());
     define_pair(table, "strcontains", Type::Bool, |text, part| text.contains(part).into());
-    define_pair(table, "split", Type::list(Type::String), |separator, text| match separator {
-        "" => text_list(text.chars().map(String::from)),
-        _ => text_list(text.split(separator)),
+    table.add("split", [STRING, STRING], Type::list(Type::String), |call| {
+        let (separator, text) = (call.text(0), call.text(1));
+        limits::parts(text.matches(separator).count())?;
+        Ok(match separator {
+            "" => text_list(text.chars().map(String::from)),
+            _ => text_list(text.split(separator)),
+        })
     });
     table.add("startswith", [STRING.or_unknown(), STRING], Type::Bool, |call| Ok(starts_with(call)));
     table.add("substr", [STRING, NUMBER, NUMBER], Type::String, substring);
     table.add("indent", [NUMBER, STRING], Type::String, |call| match call.count(0)? {
         spaces @ 0..=WIDEST_PADDING => {
+            limits::text(call.text(1).matches('\n').count().saturating_mul(spaces))?;
             Ok(call.text(1).replace('\n', &format!("\n{}", " ".repeat(spaces))).into())
         }
         _ => Err(Fault::argument(0, format!("at most {WIDEST_PADDING} spaces are allowed"))),
@@ -94,5 +100,6 @@ fn join(call: &Call) -> Outcome {
             );
         }
     }
+    limits::text(texts.iter().map(|text| text.len() + call.text(0).len()).sum())?;
     Ok(texts.join(call.text(0)).into())
 }

@@ -15,14 +15,18 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Memory,
+    Memory, all,
     expansion::{Each, Expansion},
     verdicts::Verdicts,
 };
 use crate::{
     blueprint::{Blueprint, NodeId, ROOT, UnitId},
+    config::Repetition,
     selection::Selection,
 };
+
+/// The most instances of one block in all instances of its module, since nested counts multiply.
+const MOST_INSTANCES_IN_ALL: usize = 1_000_000;
 
 pub(crate) struct Facts {
     pub blueprint: Arc<Blueprint>,
@@ -120,6 +124,28 @@ impl Frame {
 }
 
 impl Facts {
+    /// A block's instances in each of the frames.
+    pub(super) fn expand_in_each(
+        &self,
+        frames: &[Arc<Frame>],
+        repetition: &Repetition,
+    ) -> Result<Vec<Expansion>> {
+        let (mut expansions, mut total) = (Vec::with_capacity(frames.len()), 0);
+        for frame in frames {
+            let expansion = self.at(frame).expand(repetition, false);
+            total += expansion.as_ref().map_or(0, |expansion| expansion.instances.len());
+            if let Repetition::Count(expr) | Repetition::ForEach(expr) = repetition
+                && total > MOST_INSTANCES_IN_ALL
+            {
+                let message =
+                    format!("the block has more than the limit of {MOST_INSTANCES_IN_ALL} instances in all");
+                return Err(self.at(frame).refuse(expr, Problem::error(message)));
+            }
+            expansions.push(expansion);
+        }
+        all(expansions)
+    }
+
     pub(super) fn new(
         blueprint: Arc<Blueprint>,
         selection: Selection,

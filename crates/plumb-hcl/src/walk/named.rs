@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use plumb_core::{Failure, Problem, Result};
 use plumb_cty::{Marks, to_core_plain};
 
-use super::{Cell, Facts, Frame, Gravity, all};
+use super::{Cell, Facts, Frame, Gravity};
 use crate::{
     blueprint::NodeId,
     config::{Call, Condition, Output, Variable},
@@ -83,8 +83,7 @@ impl Facts {
     pub(super) fn call(&self, call: &Call, node: NodeId, callers: &[Arc<Frame>]) -> Result<()> {
         let (unit, index) = self.blueprint.graph.locate(node);
         let child = *self.blueprint.tree.0[unit].children.get(&index).ok_or_else(Failure::reported)?;
-        let expansions: Vec<_> =
-            all(callers.iter().map(|caller| self.at(caller).expand(&call.repetition, false)))?;
+        let expansions = self.expand_in_each(callers, &call.repetition)?;
         let mut frames = Vec::new();
         for (caller, expansion) in callers.iter().zip(expansions) {
             let start = frames.len();

@@ -12,7 +12,7 @@ use plumb_core::{
 use plumb_cty::{Marks, Schema, Step, Value, from_core_map};
 use plumb_tfstate::{Address, object, token::Mode};
 
-use super::{At, Changes, Each, Frame, Walk, all, causes::Influences};
+use super::{At, Changes, Each, Frame, Walk, causes::Influences};
 use crate::{
     blueprint::{NodeId, Outline, Stored},
     config::ResourceBlock,
@@ -128,8 +128,7 @@ impl Walk {
         let outline = facts.blueprint.resources.get(&node).ok_or_else(Failure::reported)?;
         let (unit, index) = facts.blueprint.graph.locate(node);
         let frames = facts.frames(unit);
-        let expansions: Result<Vec<_>> =
-            all(frames.iter().map(|frame| facts.at(frame).expand(&resource.repetition, false)));
+        let expansions = facts.expand_in_each(frames, &resource.repetition);
         // Provisioners are not evaluated before the update, and a block with no instances never is.
         if expansions.iter().flatten().all(|expansion| expansion.instances.is_empty()) {
             facts.check_idle(node).await?;

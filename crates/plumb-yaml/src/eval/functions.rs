@@ -10,7 +10,7 @@ use plumb_core::{
 };
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Evaluator, LARGEST_VALUE, Marks, access::peel, describe, kind_of};
+use super::{Evaluator, LARGEST_VALUE, Marks, PART_SIZE, access::peel, describe, kind_of};
 use crate::{
     packages::unknown,
     syntax::{Expr, Function},
@@ -88,13 +88,7 @@ fn apply_to_text(function: Function, text: &str, folder: &Path) -> Result<Value>
     let asset = |source: fn(Text) -> AssetSource| {
         Value::Asset(Arc::new(Asset { hash: None, source: source(text.into()) }))
     };
-    let read = || -> Result<Vec<u8>> {
-        let path = folder.join(text);
-        if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_VALUE as u64) {
-            bail!("`{text}` is larger than {} MiB", LARGEST_VALUE >> 20);
-        }
-        Ok(fs_err::read(path)?)
-    };
+    let read = || plumb_os::read_file(&folder.join(text), LARGEST_VALUE as u64);
     let as_text = |bytes| String::from_utf8(bytes).map_err(|_| failure!("the content is not UTF-8"));
     Ok(match function {
         Function::ToBase64 => BASE64_STANDARD.encode(text).into(),
@@ -145,6 +139,9 @@ fn join(delimiter: Option<&str>, items: &Value) -> Result<Value> {
 
 fn split(delimiter: Option<&str>, text: &Value) -> Result<Value> {
     Ok(match delimiter.zip(text_of(text)?) {
+        Some((delimiter, text)) if text.matches(delimiter).count() > LARGEST_VALUE / PART_SIZE => {
+            bail!("the result would be larger than {} MiB", LARGEST_VALUE >> 20)
+        }
         Some(("", text)) => Value::list(text.chars().map(|c| c.to_string().into())),
         Some((delimiter, text)) => Value::list(text.split(delimiter).map(Value::from)),
         None => unknown(Type::List(Type::String.into())),

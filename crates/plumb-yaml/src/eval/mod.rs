@@ -17,7 +17,7 @@ use std::{
 };
 
 use parking_lot::RwLock;
-use plumb_core::{MAX_DEPTH, Map, Output, Reference, Run, Text, Type, Urn, Value};
+use plumb_core::{MAX_DEPTH, Map, Output, Reference, Run, Text, Type, Urn, Value, limits::LARGEST_VALUE};
 
 pub use self::requests::{Call, Request};
 use crate::{
@@ -27,9 +27,8 @@ use crate::{
     syntax::{Expr, ExprKind, NodeId, NodeKind, Span},
 };
 
-/// The largest value, counting 16 bytes for each part. Variables can double each other, so a short
-/// program could otherwise stand for more than any machine holds.
-const LARGEST_VALUE: usize = 256 << 20;
+/// What each part of a value counts for against [`LARGEST_VALUE`], besides its text.
+const PART_SIZE: usize = 16;
 
 /// What one pass over a program has found out so far.
 pub struct World<'a> {
@@ -204,13 +203,16 @@ impl<'a, 'p> Evaluator<'a, 'p> {
 
 /// What is left of `budget` after the value, if anything is.
 fn weigh(value: &Value, budget: usize, levels: usize) -> Option<usize> {
-    let budget = budget.checked_sub(16)?;
+    let budget = budget.checked_sub(PART_SIZE)?;
     let member = |budget, member| weigh(member, budget, levels.checked_sub(1)?);
     match value.reveal() {
         Value::String(text) => budget.checked_sub(text.len()),
         Value::List(items) | Value::Set(items) => items.iter().try_fold(budget, member),
         Value::Map(map) => {
             map.iter().try_fold(budget, |budget, (key, value)| member(budget.checked_sub(key.len())?, value))
+        }
+        Value::Asset(asset) if let plumb_core::AssetSource::Text(text) = &asset.source => {
+            budget.checked_sub(text.len())
         }
         Value::Archive(archive) => match &archive.source {
             plumb_core::ArchiveSource::Assets(assets) => assets.values().try_fold(budget, member),

@@ -67,3 +67,11 @@ fn a_module_that_calls_itself_is_refused() {
     let Some(sandbox) = stack(&[("main.tf", r#"module "again" { source = "./" }"#)]) else { return };
     assert_mentions(&refusal(&sandbox, "preview"), &["cannot call itself", "main.tf:1"]);
 }
+
+#[test]
+fn counts_that_multiply_are_refused() {
+    let main = "module \"m\" {\n  source = \"./m\"\n  count = 1000\n}";
+    let inner = "resource \"terraform_data\" \"a\" { count = 100000 }";
+    let Some(sandbox) = stack(&[("main.tf", main), ("m/main.tf", inner)]) else { return };
+    assert_mentions(&refusal(&sandbox, "preview"), &["limit of 1000000 instances in all", "main.tf:1"]);
+}
