@@ -7,16 +7,60 @@ use std::{
 };
 
 use bigdecimal::{BigDecimal, ToPrimitive};
+use encoding_rs::{UTF_8, UTF_16LE};
 use jiff::SignedDuration;
 
 use crate::{Result, Text, failure};
 
 /// Decodes a file as an editor saved it: UTF-8, or whatever its byte-order mark says.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text),
-        _ => Err(failure!("the text is not valid UTF-8").with_hint("save the file as UTF-8")),
+    let (text, is_damaged) = decode_damaged(bytes);
+    if !is_damaged {
+        return Ok(text);
     }
+    let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
+    let encoding = Encoding::of(bytes).0.unwrap_or(UTF_8).name();
+    Err(failure!("line {line} is not valid {encoding}").with_hint("save the file as UTF-8"))
+}
+
+/// As [`decode`], with U+FFFD for what is not valid, and whether there was any.
+pub fn decode_damaged(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, _, is_damaged) = UTF_8.decode(bytes);
+    (text, is_damaged)
+}
+
+/// What a file's byte-order mark said, if it had one, so that an edit can save it as it was saved.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Encoding(Option<&'static encoding_rs::Encoding>);
+
+impl Encoding {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(encoding_rs::Encoding::for_bom(bytes).map(|(encoding, _)| encoding))
+    }
+
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let Some(encoding) = self.0 else { return text.into() };
+        let marked = format!("\u{feff}{text}");
+        if encoding == UTF_8 {
+            return marked.into();
+        }
+        marked
+            .encode_utf16()
+            .flat_map(if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes })
+            .collect()
+    }
+}
+
+/// The name of a character that breaks a file, though an editor does not show it.
+pub fn unseen(character: char) -> Option<&'static str> {
+    Some(match character {
+        '\0' => "a NUL, which suggests UTF-16 with no byte-order mark",
+        '\u{a0}' | '\u{202f}' => "a no-break space",
+        '\u{2000}'..='\u{200a}' | '\u{3000}' => "a space that is not ASCII",
+        '\u{200b}' | '\u{2060}' => "a zero-width space",
+        '\u{feff}' => "a byte-order mark that is not at the start of the file",
+        _ => return None,
+    })
 }
 
 /// A name as [`Text`], shared with a recent one that is equal. A state repeats a few keys and URNs

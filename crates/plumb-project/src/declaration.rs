@@ -27,6 +27,14 @@ enum Type {
 /// Reads the declarations. A YAML program has more type names, and checks those itself.
 pub(crate) fn read(document: &Document, project: &str, is_yaml_program: bool) -> Result<Vec<Declaration>> {
     let Some(Value::Map(section)) = document.get("config") else { return Ok(Vec::new()) };
+    for (_, body) in document.section("config") {
+        let is_text = body
+            .value
+            .get("type")
+            .is_none_or(|ty| ty.as_str().is_some_and(|ty| ty.eq_ignore_ascii_case("string")));
+        let fields = body.members().into_iter().filter(|_| is_text).map(|(_, field)| field);
+        fields.chain([body]).try_for_each(|written| document.check_as_text(written))?;
+    }
     let declare = |(name, body): (&plumb_core::Text, &Value)| {
         let declaration = ConfigKey::parse_path(name, project).and_then(|key| match body {
             Value::Map(fields) => Declaration::from_fields(key, fields, is_yaml_program),

@@ -18,5 +18,5 @@ pub use self::{
     key::*,
     project::*,
     settings::*,
-    yaml::{Cursor, Document},
+    yaml::{Cursor, Document, has_leading_zero},
 };

@@ -37,6 +37,7 @@ impl StackSettings {
                 return Err(fault(format!("`{written}` and `{other}` are the same setting")).into());
             }
         }
+        document.section(CONFIG).into_iter().try_for_each(|(_, setting)| document.check_as_text(setting))?;
         Ok(Self { document, spellings })
     }
 

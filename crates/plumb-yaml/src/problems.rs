@@ -61,10 +61,13 @@ impl Problems {
         if self.errors > 0 { Err(Failure::reported()) } else { Ok(()) }
     }
 
+    pub fn text_at(&self, span: Span) -> &str {
+        self.source.text.get(span).unwrap_or_default()
+    }
+
     /// Only the first line is quoted: a block may be long, and may hold what is passed to `fn::secret`.
     fn place(&self, span: Span) -> Place {
-        let line =
-            self.source.text.get(span.clone()).and_then(|text| text.lines().next()).unwrap_or_default();
+        let line = self.text_at(span.clone()).lines().next().unwrap_or_default();
         Place::new(&self.source, span.start..span.start + line.len())
     }
 }

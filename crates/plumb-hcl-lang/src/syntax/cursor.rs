@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use plumb_core::{Place, Problem, Source, Text};
+use plumb_core::{Place, Problem, Source, Text, text};
 use unicode_normalization::char::is_combining_mark;
 
 use super::{Expr, Kind, MAX_NESTING};
@@ -63,9 +63,14 @@ impl<'a> Cursor<'a> {
     /// The error for finding something else than `what`.
     pub fn expected(&mut self, what: &str) -> Box<Problem> {
         let start = self.skip_space();
-        let found = match self.rest().chars().next() {
+        let next = self.rest().chars().next();
+        if let Some(unseen) = next.and_then(text::unseen) {
+            return self.error(start, format!("expected {what}, but this is {unseen}"));
+        }
+        let found = match next {
             None => ", but the text ends",
-            Some('\r' | '\n') => ", but the line ends",
+            Some('\r') => ", but this is a carriage return with no line feed",
+            Some('\n') => ", but the line ends",
             Some('\'' | '`' | '“' | '”') => "; strings go between straight double quotes",
             Some('/') if self.rest().starts_with("/*") => ", but this comment is never closed",
             Some(_) => "",

@@ -173,3 +173,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_character_that_cannot_be_seen_is_named() {
+    for (text, name) in
+        [("a =\u{a0}1", "no-break space"), ("a\0 \0=\0", "UTF-16"), ("a {\rb = 1\r}", "carriage return")]
+    {
+        let mut problems = Vec::new();
+        parse_file(&Source::new("main.tf", text), &mut problems);
+        assert!(problems[0].message.contains(name), "{}", problems[0].message);
+    }
+}

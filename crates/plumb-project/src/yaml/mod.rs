@@ -13,12 +13,9 @@ use std::{
 
 use plumb_core::{Context, Map, Place, Problem, Result, Segment, Source, Value, bail, failure, text};
 
-pub use self::cursor::Cursor;
 use self::tree::Node;
+pub use self::{cursor::Cursor, scalar::has_leading_zero};
 use crate::file;
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
-const MAX_BYTES: u64 = 64 << 20;
 
 /// A file whose top level is a map. Edits keep comments, order, quoting and line endings.
 #[derive(Clone, Debug)]
@@ -26,7 +23,7 @@ pub struct Document {
     path: PathBuf,
     source: Arc<Source>,
     root: Arc<Node>,
-    has_byte_order_mark: bool,
+    encoding: text::Encoding,
     edited: bool,
 }
 
@@ -34,13 +31,9 @@ impl Document {
     /// Reads the file. One that does not exist is empty, and is created if it is edited and saved.
     pub fn load(path: &Path) -> Result<Self> {
         let name = file::shown(path);
-        if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
-            bail!("`{name}` is larger than {} MiB", MAX_BYTES >> 20);
-        }
         let bytes = file::read_if_present(path)?.unwrap_or_default();
         let text = text::decode(&bytes).with_context(|| format!("cannot read `{name}`"))?;
-        let has_byte_order_mark = bytes.starts_with(BYTE_ORDER_MARK.as_bytes());
-        Ok(Self { has_byte_order_mark, ..Self::parse(path, &text)? })
+        Ok(Self { encoding: text::Encoding::of(&bytes), ..Self::parse(path, &text)? })
     }
 
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
@@ -50,7 +43,7 @@ impl Document {
             let place = Place::new(&source, root.range.start..root.range.start);
             return Err(Problem::error("expected `key: value` pairs at the top level").at(place).into());
         }
-        Ok(Self { path: path.to_owned(), source, root, has_byte_order_mark: false, edited: false })
+        Ok(Self { path: path.to_owned(), source, root, encoding: text::Encoding::default(), edited: false })
     }
 
     pub fn path(&self) -> &Path {
@@ -100,6 +93,21 @@ impl Document {
         Problem::error(message).at(Place::new(&self.source, range))
     }
 
+    /// Refuses a number with a leading zero where text is wanted: `0644` would become `420`.
+    pub(crate) fn check_as_text(&self, cursor: Cursor<'_>) -> Result<()> {
+        let written = &self.source.text[cursor.range()];
+        if cursor.value.as_number().is_some() && scalar::has_leading_zero(written) {
+            return Err(scalar::ambiguous(written, Place::new(&self.source, cursor.range())).into());
+        }
+        Ok(())
+    }
+
+    /// The entries of the map under a top-level key.
+    pub(crate) fn section(&self, key: &str) -> Vec<(&plumb_core::Text, Cursor<'_>)> {
+        let found = self.cursor().members().into_iter().find(|(name, _)| &***name == key);
+        found.map(|(_, section)| section.members()).unwrap_or_default()
+    }
+
     /// Sets the value at a path, making the maps and lists that lead to it.
     pub fn set(&mut self, path: &[Segment], value: Value) -> Result<()> {
         self.edit(path, Some(value))
@@ -113,11 +121,10 @@ impl Document {
     /// Writes the file, if it was edited.
     pub fn save(&mut self) -> Result<()> {
         if self.edited {
-            let mark = if self.has_byte_order_mark { BYTE_ORDER_MARK } else { "" };
             file::make_folder_for(&self.path)?;
             // A stack's settings may come to hold encrypted secrets. A file that exists keeps its mode.
             let write = if self.path.exists() { plumb_os::write_atomic } else { plumb_os::write_private };
-            write(&self.path, format!("{mark}{}", self.source.text).as_bytes())?;
+            write(&self.path, &self.encoding.encode(&self.source.text))?;
             self.edited = false;
         }
         Ok(())
@@ -139,7 +146,7 @@ impl Document {
             failure!("cannot edit `{}` without changing other values in it", self.source.name)
                 .with_hint("the value may be shared through a YAML anchor; edit the file by hand")
         })?;
-        *self = Self { edited: true, has_byte_order_mark: self.has_byte_order_mark, ..edited };
+        *self = Self { edited: true, encoding: self.encoding, ..edited };
         Ok(())
     }
 }

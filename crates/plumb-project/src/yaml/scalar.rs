@@ -1,6 +1,6 @@
 //! What an unquoted scalar means. The rules are those of the YAML library that Pulumi uses.
 
-use plumb_core::{Number, Value};
+use plumb_core::{Number, Place, Problem, Value};
 
 pub(super) fn resolve(text: &str) -> Value {
     match text {
@@ -26,6 +26,26 @@ fn number(text: &str) -> Option<Number> {
     let is_decimal = digits.starts_with(|c: char| c.is_ascii_digit() || c == '.')
         && digits.parse::<f64>().is_ok_and(f64::is_finite);
     in_radix.map(Number::from).or_else(|| is_decimal.then(|| format!("{sign}{digits}").parse().ok())?)
+}
+
+/// Whether the text is a whole number that starts with a zero. One reader takes `010` for 8 and another for
+/// 10, and its writer may have meant text, such as an account's number.
+pub fn has_leading_zero(text: &str) -> bool {
+    let digits = text.strip_prefix('0').unwrap_or_default();
+    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether a number with a leading zero can mean only one number: `07`, or a file's mode such as `0644`.
+pub(super) fn is_clear_octal(text: &str) -> bool {
+    matches!(text.as_bytes(), [_, _] | [_, b'4'..=b'7', b'0'..=b'7', b'0'..=b'7'])
+}
+
+/// For a number with a leading zero.
+pub(super) fn ambiguous(text: &str, place: Place) -> Problem {
+    let (number, reading) = (resolve(text), "which is how `pulumi` reads it");
+    Problem::error("a number with a leading zero could be text, octal or decimal")
+        .with_hint(format!("write `\"{text}\"` for the text, or `{number}` for the number, {reading}"))
+        .at(place)
 }
 
 /// Whether every YAML reader, of version 1.1 too, takes the text without quotes for the same string.

@@ -7,12 +7,16 @@ use std::{
 };
 
 use granit_parser::{Event, Parser, StrInput, StructureStyle};
-use plumb_core::{Failure, MAX_DEPTH, Map, Place, Problem, Result, Source, Text, Value, text::shared};
+use plumb_core::{
+    Failure, MAX_DEPTH, Map, Place, Problem, Result, Source, Text, Value,
+    limits::LARGEST_VALUE,
+    text::{shared, unseen},
+};
 
 use super::scalar;
 
-/// How many values aliases may add to a document, so that a short file cannot stand for a huge one.
-const MAX_ALIASED_VALUES: usize = 1_000_000;
+/// What each value counts for, besides its text, in the bytes that aliases add to a document.
+const PART_SIZE: usize = 32;
 const MERGE_KEY: &str = "<<";
 
 #[derive(Clone, Debug, Default)]
@@ -60,7 +64,7 @@ impl Entry {
 
 pub(super) fn parse(source: &Arc<Source>) -> Result<Node> {
     let parser = Parser::new_from_str(&source.text);
-    let mut reader = Reader { source, parser, anchors: HashMap::new(), values: 0, aliased: 0 };
+    let mut reader = Reader { source, parser, anchors: HashMap::new(), size: 0, aliased: 0, deepest: 0 };
     let mut root = None;
     loop {
         match reader.next()? {
@@ -78,10 +82,20 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<Node> {
 struct Reader<'a> {
     source: &'a Arc<Source>,
     parser: Parser<'a, StrInput<'a>>,
-    /// Each anchor's value, and how many values that holds.
-    anchors: HashMap<usize, (Value, usize)>,
-    values: usize,
+    anchors: HashMap<usize, Anchor>,
+    /// The bytes that the values so far stand for, and how many of them came from aliases.
+    size: usize,
     aliased: usize,
+    /// The greatest depth that the node being read has reached.
+    deepest: usize,
+}
+
+#[derive(Clone)]
+struct Anchor {
+    value: Value,
+    size: usize,
+    /// How many levels lie below it.
+    height: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -91,7 +105,10 @@ impl<'a> Reader<'a> {
         while let Some(next) = self.parser.next_event() {
             let (event, span) = next.map_err(|error| {
                 let at = error.marker().byte_offset().unwrap_or(end);
-                self.fault(at..at, format!("invalid YAML: {}", error.info()))
+                Failure {
+                    hint: self.unseen_before(at),
+                    ..self.fault(at..at, format!("invalid YAML: {}", error.info()))
+                }
             })?;
             if event.is_node() || is_end(&event) || matches!(event, Event::StreamEnd { .. }) {
                 return Ok((event, span.byte_range().unwrap_or(end..end)));
@@ -100,12 +117,19 @@ impl<'a> Reader<'a> {
         Err(self.fault(end..end, "invalid YAML: the file ends too soon"))
     }
 
+    /// Names a character that cannot be seen, on the line of a fault or the one before.
+    fn unseen_before(&self, at: usize) -> Option<String> {
+        let line = self.source.line_of(at);
+        let lines = (1..).zip(self.source.text.split('\n')).take(line).skip(line.saturating_sub(2));
+        let mut found = lines.filter_map(|(number, text)| Some((number, text.chars().find_map(unseen)?)));
+        found.next().map(|(number, name)| format!("line {number} holds {name}"))
+    }
+
     fn node(&mut self, event: Event<'a>, range: Range<usize>, depth: usize) -> Result<Node> {
-        if depth > MAX_DEPTH {
-            return Err(self.fault(range, format!("values may nest at most {MAX_DEPTH} deep")));
-        }
-        let (anchor, values_before) = (event.anchor_id(), self.values);
-        self.values += 1;
+        let (anchor, size_before) = (event.anchor_id(), self.size);
+        let deepest_before = std::mem::take(&mut self.deepest);
+        self.reach(depth, &range)?;
+        self.size += PART_SIZE;
         let node = match event {
             Event::Scalar { value, style, tag, .. } => {
                 let is_text = !style.is_plain() || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
@@ -114,26 +138,44 @@ impl<'a> Reader<'a> {
                     _ if style.is_literal() || style.is_folded() => Layout::Paragraph,
                     _ => Layout::Word,
                 };
+                if !is_text && scalar::has_leading_zero(&value) && !scalar::is_clear_octal(&value) {
+                    return Err(scalar::ambiguous(&value, Place::new(self.source, range)).into());
+                }
+                self.size += value.len();
                 let value = if is_text { Value::from(&*value) } else { scalar::resolve(&value) };
                 let end = self.source.text[..range.end].trim_end().len();
                 Node { value, range: range.start.min(end)..end, layout, entries: Vec::new() }
             }
             Event::SequenceStart { style, .. } => self.collection(range, style, false, depth)?,
             Event::MappingStart { style, .. } => self.collection(range, style, true, depth)?,
-            alias => self.alias(alias.alias_id(), range)?,
+            alias => self.alias(alias.alias_id(), range, depth)?,
         };
-        self.anchors.extend(anchor.map(|anchor| (anchor, (node.value.clone(), self.values - values_before))));
+        let (size, height) = (self.size - size_before, self.deepest - depth);
+        self.anchors
+            .extend(anchor.map(|anchor| (anchor, Anchor { value: node.value.clone(), size, height })));
+        self.deepest = self.deepest.max(deepest_before);
         Ok(node)
     }
 
-    fn alias(&mut self, anchor: Option<usize>, range: Range<usize>) -> Result<Node> {
-        let Some((value, size)) = anchor.and_then(|anchor| self.anchors.get(&anchor)).cloned() else {
+    fn reach(&mut self, depth: usize, range: &Range<usize>) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return Err(self.fault(range.clone(), format!("values may nest at most {MAX_DEPTH} deep")));
+        }
+        self.deepest = depth;
+        Ok(())
+    }
+
+    fn alias(&mut self, anchor: Option<usize>, range: Range<usize>, depth: usize) -> Result<Node> {
+        let Some(Anchor { value, size, height }) =
+            anchor.and_then(|anchor| self.anchors.get(&anchor)).cloned()
+        else {
             return Err(self.fault(range, "an alias may not be used inside its own anchor"));
         };
-        self.values += size;
+        self.reach(depth + height, &range)?;
+        self.size += size;
         self.aliased += size;
-        if self.aliased > MAX_ALIASED_VALUES {
-            return Err(self.fault(range, format!("aliases expand to over {MAX_ALIASED_VALUES} values")));
+        if self.aliased > LARGEST_VALUE {
+            return Err(self.fault(range, format!("aliases expand to over {} MiB", LARGEST_VALUE >> 20)));
         }
         Ok(Node { value, range, layout: Layout::Word, entries: Vec::new() })
     }
@@ -177,9 +219,15 @@ impl<'a> Reader<'a> {
     }
 
     fn pair(&mut self, key: Event<'a>, range: Range<usize>, depth: usize) -> Result<Entry> {
-        let Some((key, _)) = key.scalar() else {
+        let Some((key, style)) = key.scalar() else {
             return Err(self.fault(range, "a key must be a string"));
         };
+        // Such a character looks like indentation, but would move the entry out of its map.
+        if let Some(name) = key.chars().next().and_then(unseen).filter(|_| style.is_plain()) {
+            let hint = "indent with plain spaces, or put the key in quotes";
+            return Err(self.fault(range, format!("this key starts with {name}")).with_hint(hint));
+        }
+        self.size += key.len();
         let rest = self.source.text[range.end..].trim_start_matches([' ', '\t']);
         let end = rest.strip_prefix(':').map_or(range.end, |rest| self.source.text.len() - rest.len());
         let (event, value_range) = self.next()?;
@@ -212,6 +260,9 @@ impl<'a> Reader<'a> {
             }
             if &*key == MERGE_KEY && self.source.text[lead.clone()].starts_with(MERGE_KEY) {
                 let maps = node.value.as_list().unwrap_or(std::slice::from_ref(&node.value));
+                if maps.iter().any(|map| map.as_map().is_none()) {
+                    return Err(self.fault(node.range.clone(), "`<<` merges a map, or a list of maps"));
+                }
                 inherited.extend(maps.iter().rev().filter_map(Value::as_map).cloned().flatten());
             } else {
                 own.push((key, node.value.clone()));

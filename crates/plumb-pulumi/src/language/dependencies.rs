@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plumb_core::{Context, Map, Result, bail, failure, text};
+use plumb_core::{Context, Map, Result, bail, failure, limits::LARGEST_SOURCE, text};
 use tokio::process::Command;
 
 use super::{
@@ -83,7 +83,7 @@ pub(super) async fn python(root: &Path, folder: &Path, options: &Map, sdks: &[Pa
 
 /// Adds the folders that a requirements file does not list yet, in its own line endings.
 fn require(file: &Path, folders: &[String]) -> Result<()> {
-    let bytes = if file.exists() { fs_err::read(file)? } else { Vec::new() };
+    let bytes = plumb_os::unless_missing(plumb_os::read_file(file, LARGEST_SOURCE))?.unwrap_or_default();
     let present = text::decode(&bytes).with_context(|| format!("cannot read `{}`", file.display()))?;
     let bare = |line: &str| {
         line.split_whitespace()
@@ -97,7 +97,10 @@ fn require(file: &Path, folders: &[String]) -> Result<()> {
         return Ok(());
     }
     let separator = if present.is_empty() || present.ends_with('\n') { "" } else { ending };
-    Ok(plumb_os::write_atomic(file, format!("{present}{separator}{added}").as_bytes())?)
+    Ok(plumb_os::write_atomic(
+        file,
+        &text::Encoding::of(&bytes).encode(&format!("{present}{separator}{added}")),
+    )?)
 }
 
 async fn run(mut command: Command, arguments: &[&str], folder: &Path) -> Result<()> {

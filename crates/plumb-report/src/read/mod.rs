@@ -32,12 +32,19 @@ impl Properties {
 /// Reads a saved run of any kind. What cannot be read is skipped, and the run's reports say how much.
 pub fn read(bytes: &[u8], properties: Properties) -> Result<Run> {
     // A log may be cut in the middle of a character, so damage is tolerated here.
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let (text, is_damaged) = plumb_core::text::decode_damaged(bytes);
+    let mut run = read_text(&text, properties)?;
+    run.caveats
+        .extend(is_damaged.then(|| "some of the file is not valid UTF-8, and shows as \u{fffd}".to_owned()));
+    Ok(run)
+}
+
+fn read_text(text: &str, properties: Properties) -> Result<Run> {
     let mut reader =
         Reader { run: Run::default(), properties, skipped: Skipped::default(), events: 0, runs: 0 };
     // A build log may hold other JSON that looks like a document. Events win over it, and then the longest.
     let mut whole: Option<(Kind, &str)> = None;
-    for found in Scanner::new(&text) {
+    for found in Scanner::new(text) {
         reader.skipped.ends_midway = matches!(found, Found::Cut);
         match found {
             Found::Noise => reader.skipped.noise += 1,
@@ -55,7 +62,7 @@ pub fn read(bytes: &[u8], properties: Properties) -> Result<Run> {
     match whole.filter(|_| reader.events == 0) {
         Some((Kind::Plan, json)) => plan::read(json),
         Some((_, json)) => document::read(json, properties).map(completed),
-        None if reader.events == 0 => Err(nothing_found(&text, reader.skipped.ends_midway)),
+        None if reader.events == 0 => Err(nothing_found(text, reader.skipped.ends_midway)),
         None => Ok(reader.finish()),
     }
 }

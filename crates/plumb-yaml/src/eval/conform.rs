@@ -1,6 +1,7 @@
 //! Checking values against a package's types, with the conversions that the language allows.
 
 use plumb_core::{Config, Failure, Map, Number, PropertyPath, Segment, Type, Value, failure};
+use plumb_project::has_leading_zero;
 use plumb_schema::{Case, Package, Properties, Shape, TypeKind};
 
 use super::{describe, kind_of};
@@ -91,8 +92,23 @@ impl Conformer<'_> {
             (_, TypeKind::Union(members)) => (members.iter().find_map(|member| convert(value, &member.kind)))
                 .unwrap_or_else(|| self.mismatch(value, "one of the types that it allows")),
             _ if self.may_hold(kind, value) => value.clone(),
+            (Value::Number(_), TypeKind::String) if let Some(written) = self.padded_number() => {
+                let hint = format!("write `\"{written}\"`");
+                self.fault(false, |path| {
+                    failure!("`{path}` is text, so it would lose the leading zero and read `{value}`")
+                        .with_hint(hint)
+                });
+                Value::UNKNOWN
+            }
             _ => convert(value, kind).unwrap_or_else(|| self.mismatch(value, wanted(kind))),
         }
+    }
+
+    /// The value's own text, if it is written in place as a number with a leading zero, such as `0644`.
+    fn padded_number(&self) -> Option<String> {
+        Some(self.problems.text_at(self.expr.span_at(&self.path, false)))
+            .filter(|text| has_leading_zero(text))
+            .map(str::to_owned)
     }
 
     fn member(&mut self, segment: Segment, value: &Value, kind: &TypeKind) -> Value {

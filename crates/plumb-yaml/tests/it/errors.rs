@@ -117,3 +117,13 @@ resources:
     assert_eq!(stack.run(program, false).await.said, ["3: there is no item 0 in a list of 0 items"]);
     assert_eq!(stack.resource("a").id.as_deref(), Some("id-a"));
 }
+
+#[tokio::test]
+async fn text_does_not_lose_a_leading_zero() {
+    let program = "resources: {a: {type: lab:net:Thing, properties: {label: 0644, rules: [{port: 0644}]}}}";
+    let said = Stack::new().refused(program).await;
+    assert_eq!(
+        said,
+        "1: `label` is text, so it would lose the leading zero and read `420` (write `\"0644\"`)"
+    );
+}

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plumb_core::{FailureKind, Result, Snapshot, failure};
+use plumb_core::{FailureKind, Result, Snapshot, failure, limits::LARGEST_SOURCE, text};
 use plumb_release::{Registry, Release, Spec, Verdict, View};
 use plumb_report::Format;
 use plumb_terraform::Terraform;
@@ -121,9 +121,9 @@ fn as_the_project_has_it(app: &App, spec: Spec) -> Result<Spec> {
     }
     let Some(project) = app.find_project()? else { return Ok(spec) };
     let names = |file: &str, name: &str| {
-        let text = std::fs::read_to_string(project.program_folder().join(file))
-            .unwrap_or_default()
-            .replace('_', "-");
+        let bytes =
+            plumb_os::read_file(&project.program_folder().join(file), LARGEST_SOURCE).unwrap_or_default();
+        let text = text::decode_damaged(&bytes).0.replace('_', "-");
         text.split(|c: char| !c.is_alphanumeric() && !"@/-".contains(c)).any(|word| word == name)
     };
     let (npm, python) = (format!("@pulumi/{}", spec.name), format!("pulumi-{}", spec.name));
