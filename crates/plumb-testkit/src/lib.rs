@@ -1,10 +1,12 @@
-//! Finds or installs the real tools that plumb's tests run against.
+//! Finds or installs the real tools that plumb's tests run against, and fuzzes its readers.
 //!
 //! Each function gives `None` when its tool cannot be had, after saying so, and the test then returns
 //! early. When `CI` is set, it panics instead.
 
 mod cache;
+mod fuzz;
 mod languages;
+mod mutation;
 mod relay;
 mod servers;
 mod terraform;
@@ -16,7 +18,7 @@ use std::{
     process::Command,
 };
 
-pub use self::{cache::*, languages::*, relay::*, servers::*, terraform::*};
+pub use self::{cache::*, fuzz::*, languages::*, relay::*, servers::*, terraform::*};
 
 /// The `plumb` binary: `PLUMB_TEST_BINARY`, or else `fallback`, usually `env!("CARGO_BIN_EXE_plumb")`.
 pub fn binary(fallback: impl AsRef<Path>) -> PathBuf {

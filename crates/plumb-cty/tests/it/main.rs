@@ -1,3 +1,5 @@
+mod fuzz;
+
 use plumb_cty::{
     Attribute, Block, Bound, Marks, NestedBlock, Nesting, Number, Refinements, Type, TypeExt, Value, convert,
     from_core, json, msgpack, to_core,

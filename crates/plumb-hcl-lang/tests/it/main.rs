@@ -1,5 +1,7 @@
 mod decoding;
 mod evaluation;
+mod fuzz;
+mod limits;
 mod oracle;
 mod syntax;
 

@@ -1,5 +1,6 @@
 //! Generated SDKs, under the real type checkers and the published runtimes.
 
+mod fuzz;
 mod snippets;
 
 use std::{path::Path, process::Command};

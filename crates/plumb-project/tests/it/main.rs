@@ -1,2 +1,4 @@
 mod edits;
+mod files;
+mod fuzz;
 mod projects;

@@ -1,3 +1,4 @@
+mod fuzz;
 mod modules;
 mod providers;
 mod server;

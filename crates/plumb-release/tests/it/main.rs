@@ -1,5 +1,6 @@
 //! Releases made by editing a small package, and what is said of them.
 
+mod fuzz;
 mod overlooked;
 mod own_sdks;
 

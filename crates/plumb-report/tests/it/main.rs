@@ -3,6 +3,7 @@
 mod browser;
 mod diffs;
 mod formats;
+mod fuzz;
 mod plans;
 mod reading;
 mod reporter;

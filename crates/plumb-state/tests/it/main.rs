@@ -1,6 +1,7 @@
 mod backends;
 mod crashes;
 mod format;
+mod fuzz;
 mod history;
 mod locks;
 mod moves;

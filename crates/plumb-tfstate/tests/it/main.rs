@@ -1,3 +1,5 @@
+mod fuzz;
+
 use plumb_core::{Snapshot, Value, json};
 use plumb_tfstate::{Layout, Move, StateFile, adopt, export, rename};
 

@@ -1,6 +1,7 @@
 //! Runs programs on the real engine, with the built-in providers and one that echoes its inputs.
 
 mod errors;
+mod fuzz;
 mod lab;
 mod language;
 
