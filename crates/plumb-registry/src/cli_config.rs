@@ -4,8 +4,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hcl_edit::structure::Block;
 use plumb_core::{Context, Result, bail, failure};
+use plumb_hcl_lang::Block;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use url::Url;
@@ -58,7 +58,7 @@ impl CliConfig {
     pub fn from_environment() -> Result<Self> {
         let mut config = Self::default();
         for path in files() {
-            if let Some(text) = syntax::read_if_present(&path)? {
+            if let Some((text, _)) = syntax::read_if_present(&path)? {
                 let is_json = text.trim_start().starts_with('{');
                 if is_json { config.add_json(&text) } else { config.add(&text) }
                     .with_context(|| format!("could not read `{}`", path.display()))?;
@@ -82,16 +82,18 @@ impl CliConfig {
     fn add(&mut self, text: &str) -> Result<()> {
         // These files are in HCL's first syntax, in which a block with quoted keys is a map.
         let maps_as_blocks = Regex::new(r"\b(dev_overrides|services)\s*\{")?;
-        let body = syntax::parse(&maps_as_blocks.replace_all(text, "$1 = {").replace("${", "$${"))?;
+        let body = syntax::parse(
+            &maps_as_blocks.replace_all(text, "$1 = {").replace("${", "$${").replace("%{", "%%{"),
+        )?;
         if let Some(folder) = syntax::string(&body, "plugin_cache_dir")? {
-            self.plugin_cache = Some(expand_variables(folder)?.into());
+            self.plugin_cache = Some(expand_variables(&folder)?.into());
         }
-        for block in body.blocks() {
-            match block.ident.as_str() {
+        for block in &body.blocks {
+            match &*block.kind {
                 "provider_installation" => self.add_installation(block)?,
                 "credentials" => {
                     let token = syntax::required_string(block, "token")?;
-                    self.tokens.insert(syntax::label(block)?.to_lowercase(), token.to_owned());
+                    self.tokens.insert(syntax::label(block)?.to_lowercase(), token);
                 }
                 "credentials_helper" => {
                     self.helper = Some(CredentialsHelper {
@@ -115,10 +117,10 @@ impl CliConfig {
             self.overrides.insert(source.parse()?, folder.into());
         }
         let methods = self.methods.get_or_insert_default();
-        for block in installation.body.blocks() {
-            let origin = match block.ident.as_str() {
+        for block in &installation.body.blocks {
+            let origin = match &*block.kind {
                 "filesystem_mirror" => Origin::Folder(syntax::required_string(block, "path")?.into()),
-                "network_mirror" => Origin::Mirror(mirror_url(syntax::required_string(block, "url")?)?),
+                "network_mirror" => Origin::Mirror(mirror_url(&syntax::required_string(block, "url")?)?),
                 "direct" => Origin::Registry,
                 other => Origin::Unsupported(other.to_owned()),
             };

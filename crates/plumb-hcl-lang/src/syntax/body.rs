@@ -31,6 +31,8 @@ pub struct Block {
     pub body: Body,
     /// Of the kind and labels.
     pub place: Place,
+    /// The offset after its closing brace.
+    pub end: usize,
 }
 
 impl Attribute {
@@ -170,6 +172,7 @@ impl JsonBlocks<'_> {
                 labels: labels.clone(),
                 body,
                 place: place.clone(),
+                end: content.place.range.end,
             });
         }
     }

@@ -85,7 +85,7 @@ impl Cursor<'_> {
             problems
                 .push(Problem::error("this block is never closed").at(place.clone()).with_hint("add a `}`"));
         }
-        Ok(Block { kind, labels, body, place })
+        Ok(Block { kind, labels, body, place, end: self.at })
     }
 
     fn block_body(&mut self, body: &mut Body, problems: &mut Vec<Problem>) -> Parsed<()> {
