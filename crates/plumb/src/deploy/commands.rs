@@ -32,12 +32,7 @@ pub struct Up {
 impl Up {
     pub async fn run(self, app: &App) -> Result<()> {
         if let Some(typed) = self.common.stack.stack.as_deref().filter(|_| self.create) {
-            let mut workspace = Workspace::open(app).await?;
-            let name = workspace.name_for_new_stack(typed)?;
-            if !workspace.exists(&name).await? {
-                workspace.create(&name, None).await?;
-                workspace.select(Some(&name))?;
-            }
+            Workspace::open(app).await?.stack_or_new(typed).await?;
         }
         let mut operation = Operation::new(RunKind::Update, self.common, Phases::of(&self.approval, false));
         self.update.apply(&mut operation.run, &mut operation.settings)?;

@@ -123,6 +123,16 @@ impl Workspace {
         Ok(stack)
     }
 
+    /// The stack that is named. If there is none, it is created and selected.
+    pub async fn stack_or_new(&mut self, typed: &str) -> Result<Stack> {
+        let name = self.name_for_new_stack(typed)?;
+        if self.exists(&name).await? {
+            return Ok(self.backend.handle(&name));
+        }
+        let stack = self.create(&name, None).await?;
+        self.select(Some(&name)).map(|()| stack)
+    }
+
     pub async fn exists(&self, name: &StackName) -> Result<bool> {
         match self.backend.stack(name).await {
             Err(failure) if failure.kind == FailureKind::NoStack => Ok(false),

@@ -88,12 +88,7 @@ impl Adoption<'_> {
         else {
             return workspace.stack(None).await;
         };
-        let name = workspace.name_for_new_stack(typed)?;
-        if workspace.exists(&name).await? {
-            return workspace.backend.stack(&name).await;
-        }
-        let stack = workspace.create(&name, None).await?;
-        workspace.select(Some(&name)).map(|()| stack)
+        workspace.stack_or_new(typed).await
     }
 
     /// The file must be what the stack holds, or a later state of it.
