@@ -45,7 +45,6 @@ pub struct Options {
 
 /// What a glance at a folder tells.
 pub struct Survey {
-    pub has_configuration: bool,
     /// A `backend` or `cloud` block, as it opens, and its file and line.
     pub store: Option<(String, String)>,
     pub encrypts_state: bool,
@@ -56,7 +55,6 @@ impl Survey {
     pub fn of(folder: &Path) -> Result<Self> {
         let settings = Module::read(folder, Path::new(""), &mut Vec::new())?.settings;
         Ok(Self {
-            has_configuration: !configuration_files(folder)?.is_empty(),
             store: settings.store.map(|(opening, place)| (opening, place.to_string())),
             encrypts_state: settings.encrypts_state,
         })

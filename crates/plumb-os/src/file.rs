@@ -1,7 +1,6 @@
 //! Files that are written whole or not at all, and files that only their owner can read.
 
 use std::{
-    fs::File,
     io::{self, Write},
     path::Path,
 };
@@ -64,14 +63,6 @@ pub fn stage(folder: &Path, access: Access) -> io::Result<NamedTempFile> {
     #[cfg(not(unix))]
     let _ = access;
     builder.prefix(STAGING_PREFIX).tempfile_in(folder)
-}
-
-/// Opens a file for writing from its start. If it is new, only its owner can read it.
-pub fn create_private(path: &Path) -> io::Result<File> {
-    let mut options = fs_err::OpenOptions::new();
-    #[cfg(unix)]
-    fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    Ok(options.write(true).create(true).truncate(true).open(path)?.into())
 }
 
 /// A temporary folder in `parent` that only its owner can enter.
