@@ -190,13 +190,7 @@ impl Operation {
         let mut entry = None;
         let outcome = async {
             let mut deployment = deployment(lock.load().await?);
-            let needs_plan = program.as_ref().is_some_and(|program| program.conventions().planned_order);
-            // A module's resources are replaced in the order that a plan gives.
-            let has_modules = self.run.kind == RunKind::Update
-                && deployment.prior.resources.iter().any(|resource| resource.placement.is_some());
-            // A policy on the whole stack can stop a change beforehand only in a preview.
-            let is_judged = self.plan_file.is_some() || !policies.is_empty();
-            if preview || needs_plan || has_modules || is_judged {
+            if preview || self.needs_plan(&deployment, &policies) {
                 deployment.plan = Some(self.plan(&deployment, &policies, reporter).await?.into());
             }
             tokio::task::block_in_place(|| app.terminal.confirm(!ask, self.question()))?;
@@ -218,6 +212,18 @@ impl Operation {
         });
         lock.finish(entry).await?;
         succeeded(outcome?)
+    }
+
+    /// Whether an update would be wrong without a preview, so that `--skip-preview` cannot leave it out.
+    fn needs_plan(&self, deployment: &Deployment, policies: &Policies) -> bool {
+        // Terraform's order of replacements and deletions comes from a plan, in a module's component too.
+        let is_ordered =
+            deployment.program.as_ref().is_some_and(|program| program.conventions().planned_order)
+                || (self.run.kind == RunKind::Update
+                    && deployment.prior.resources.iter().any(|entry| entry.placement.is_some()));
+        // A saved plan, or a policy on the whole stack, can stop a change beforehand only in a preview.
+        let is_judged = self.plan_file.is_some() || !policies.is_empty();
+        is_ordered || is_judged
     }
 
     /// Makes the preview that an update then keeps to.
