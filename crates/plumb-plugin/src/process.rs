@@ -48,7 +48,17 @@ impl Process {
         command: Command,
         listener: impl Fn(Stream, &str) + Send + Sync + 'static,
     ) -> Result<Self> {
-        Self::start(name.into(), command, Arc::new(listener), None)
+        Self::spawn_reading(Stdio::null(), name, command, listener)
+    }
+
+    /// [`Process::spawn`] with a standard input.
+    pub fn spawn_reading(
+        input: Stdio,
+        name: impl Into<String>,
+        command: Command,
+        listener: impl Fn(Stream, &str) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::start(name.into(), command, input, Arc::new(listener), None)
     }
 
     /// Starts a plugin, and waits for its handshake: the first line of its standard output, which
@@ -69,7 +79,7 @@ impl Process {
         listener: impl Fn(Stream, &str) + Send + Sync + 'static,
     ) -> Result<(Self, String)> {
         let (sender, receiver) = oneshot::channel();
-        let process = Self::start(name.into(), command, Arc::new(listener), Some(sender))?;
+        let process = Self::start(name.into(), command, Stdio::null(), Arc::new(listener), Some(sender))?;
         let answer = async {
             match receiver.await {
                 Ok(line) => Ok(line),
@@ -88,11 +98,12 @@ impl Process {
     fn start(
         name: String,
         mut command: Command,
+        input: Stdio,
         listener: Listener,
         handshake: Option<oneshot::Sender<String>>,
     ) -> Result<Self> {
         let group = ProcessGroup::new().with_context(|| format!("could not start {name}"))?;
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = group.spawn(&mut command).with_context(|| {
             format!("could not start {name} with `{}`", command.as_std().get_program().display())
         })?;

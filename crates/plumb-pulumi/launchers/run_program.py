@@ -1,4 +1,8 @@
-"""Runs a Pulumi program under plumb. Its settings arrive as JSON in PLUMB_LAUNCH."""
+"""Runs a Pulumi program under plumb. Its settings arrive as JSON in PLUMB_LAUNCH.
+
+plumb may start this before the run, so that the SDK loads meanwhile. The run's settings then follow on
+standard input.
+"""
 
 from __future__ import annotations
 
@@ -25,14 +29,25 @@ def main() -> int:
             plumb_shortcuts.import_sdk(debug=launch["debug"])
         import pulumi
     except ImportError as error:
+        # The failure belongs to the run.
+        sys.stdin.buffer.read()
         print(f"could not load the Pulumi SDK in {sys.executable}: {error}", file=sys.stderr)
         print("hint: install the dependencies with `plumb install`", file=sys.stderr)
         return 1
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
     gc.enable()
-    configure(pulumi.runtime, launch["settings"])
-    return run(launch["entry"], launch["settings"]["parallel"])
+    settings = launch["settings"] or await_settings()
+    configure(pulumi.runtime, settings)
+    return run(launch["entry"], settings["parallel"])
+
+
+def await_settings() -> Any:
+    settings = json.load(sys.stdin.buffer)
+    # Some tools that a program may start behave otherwise when their input is a pipe.
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return settings
 
 
 def configure(runtime: Any, settings: dict[str, Any]) -> None:

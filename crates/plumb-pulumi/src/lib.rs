@@ -89,9 +89,11 @@ impl Pulumi {
         Self(Arc::new(Host::new(settings)))
     }
 
-    /// The project's program.
+    /// The project's program. Its interpreter may start now, but its code waits for a run.
     pub fn program(&self) -> Result<Arc<dyn Program>> {
-        Ok(Arc::new(language::Launched::of_project(self.0.clone())?))
+        let program = language::Launched::of_project(self.0.clone())?;
+        program.start_early();
+        Ok(Arc::new(program))
     }
 
     /// An inline program, served at `address` by the process that called plumb.

@@ -1,5 +1,6 @@
 //! Starting programs, and plugins that run from source, in their languages.
 
+mod child;
 pub(crate) mod dependencies;
 mod discovery;
 mod go;
@@ -10,38 +11,37 @@ mod plugin;
 mod python;
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
+    io::{PipeWriter, Write},
+    sync::Arc,
 };
 
+use parking_lot::Mutex;
 use plumb_core::{
     Diagnostic, Failure, Map, Monitor, PackageSpec, Program, Result, Value, async_trait, bail, failure,
 };
-use plumb_plugin::Process;
 use tokio::{process::Command, sync::OnceCell};
+use tokio_util::task::AbortOnDropHandle;
 
-use self::{hosted::LanguageHost, node::Node};
+use self::{child::Child, hosted::LanguageHost, node::Node};
 pub(crate) use self::{plugin::*, python::Python};
 use crate::{
     host::{self, Host},
     monitor::Session,
     plugins::is_set,
-    wire::PlainConfig,
 };
-
-/// The exit code of a program that has already logged why it failed.
-const ALREADY_REPORTED: i32 = 32;
-/// How long a program may take to end once it is interrupted.
-const GRACE: Duration = Duration::from_secs(5);
 
 /// A program that runs in another process.
 pub(crate) struct Launched {
     host: Arc<Host>,
     language: Arc<Language>,
     packages: Arc<OnceCell<Vec<PackageSpec>>>,
+    early: Mutex<Option<AbortOnDropHandle<Result<Waiting>>>>,
+}
+
+/// An interpreter that has loaded the SDK, and runs none of the project's code until it is sent its settings.
+struct Waiting {
+    child: Child,
+    settings: PipeWriter,
 }
 
 enum Language {
@@ -81,7 +81,41 @@ impl Launched {
     }
 
     fn new(host: Arc<Host>, language: Language) -> Self {
-        Self { host, language: Arc::new(language), packages: Arc::default() }
+        Self { host, language: Arc::new(language), packages: Arc::default(), early: Mutex::default() }
+    }
+
+    /// Lets Python load while the stack's key is derived and its state is read.
+    pub fn start_early(&self) {
+        if !matches!(*self.language, Language::Python) {
+            return;
+        }
+        let (host, language, packages) = (self.host.clone(), self.language.clone(), self.packages.clone());
+        let waiting = async move {
+            let launcher = Python::of_project(&host).await?.launcher(&host, None)?;
+            let (input, settings) = std::io::pipe()?;
+            let child = Child::start_reading(input.into(), launcher, &host)?;
+            // The run searches again if this fails, and reports why.
+            let _ = packages.get_or_try_init(|| language.packages(&host)).await;
+            Ok(Waiting { child, settings })
+        };
+        *self.early.lock() = Some(AbortOnDropHandle::new(tokio::spawn(waiting)));
+    }
+
+    async fn start_python(&self, session: &Session) -> Result<Child> {
+        let host = &*self.host;
+        let early = self.early.lock().take();
+        let waiting = match early {
+            Some(early) => Some(early.await??),
+            None => None,
+        };
+        let python = Python::of_project(host).await?;
+        let settings = python.settings(host, session).await?;
+        let Some(mut waiting) = waiting else {
+            return Child::start(python.launcher(host, Some(settings))?, host);
+        };
+        // If the interpreter has died, its exit says more than this failure would.
+        let _ = waiting.settings.write_all(settings.to_string().as_bytes());
+        Ok(waiting.child)
     }
 
     /// The plugins that the program's installed dependencies ask for.
@@ -105,18 +139,18 @@ impl Launched {
         let host = &*self.host;
         let prepare = async {
             match &*self.language {
-                Language::Python => Python::of_project(host).await?.program(host, session).await.map(Some),
-                Language::Node(node) => node.program(host, session).await.map(Some),
-                Language::Go(built) => go::program(host, session, built).await.map(Some),
+                Language::Python => self.start_python(session).await.map(Some),
+                Language::Node(node) => Child::start(node.program(host, session).await?, host).map(Some),
+                Language::Go(built) => Child::start(go::program(host, session, built).await?, host).map(Some),
                 Language::Hosted(language) => language.run(host, session).await.map(|()| None),
             }
         };
-        let command = tokio::select! {
-            command = prepare => command?,
+        let child = tokio::select! {
+            child = prepare => child?,
             () = session.stopped() => return Err(Failure::reported()),
         };
-        match command {
-            Some(command) => supervise(command, host, session).await,
+        match child {
+            Some(child) => child.supervise(host, session).await,
             None => Ok(()),
         }
     }
@@ -145,47 +179,6 @@ impl Language {
             Self::Go(_) => go::packages(host).await,
             Self::Hosted(language) => language.packages(host).await,
         }
-    }
-}
-
-/// Runs the program to its end, or until the run stops.
-async fn supervise(mut command: Command, host: &Host, session: &Session) -> Result<()> {
-    let run = session.monitor.run();
-    command.current_dir(&host.folder).envs(PlainConfig::of(&run.config).variables()?);
-    let interrupted = Arc::new(AtomicBool::new(false));
-    let (muted, relay) = (interrupted.clone(), host.relay());
-    let process = Process::spawn("the program", command, move |stream, line| {
-        if !muted.load(Ordering::SeqCst) {
-            relay(stream, line);
-        }
-    })?;
-    let status = tokio::select! {
-        status = process.wait() => status,
-        () = session.stopped() => {
-            // What it prints from here on is only about being interrupted.
-            interrupted.store(true, Ordering::SeqCst);
-            process.stop(GRACE).await;
-            return Err(Failure::reported());
-        }
-    };
-    let verdict = judge(status, &process, session);
-    // It may have left a tunnel or a proxy running, which the deletions still need.
-    host.keep_until_next_run(process);
-    verdict
-}
-
-fn judge(status: std::process::ExitStatus, process: &Process, session: &Session) -> Result<()> {
-    match status.code() {
-        Some(0) if session.has_outputs() => Ok(()),
-        Some(0 | ALREADY_REPORTED) if session.monitor.events().errors() > 0 => Err(Failure::reported()),
-        Some(0) => Err(failure!("the program exited before it reached its end, so nothing was deleted")
-            .with_hint("look for an early exit, or an `await` on a promise that never settles")),
-        _ if process.last_output().contains("JavaScript heap out of memory") => {
-            Err(failure!("the program ran out of memory")
-                .with_hint("raise the limit with the runtime option `nodeargs: --max-old-space-size=8192`"))
-        }
-        Some(code) => bail!("the program exited with non-zero exit code: {code}"),
-        None => bail!("the program was killed ({status})"),
     }
 }
 

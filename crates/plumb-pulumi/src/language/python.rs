@@ -77,27 +77,33 @@ impl Python {
         Ok(command)
     }
 
-    pub(super) async fn program(&self, host: &Host, session: &Session) -> Result<Command> {
-        self.checked.get_or_try_init(|| self.check_types(host)).await?;
-        let run = session.monitor.run();
-        let settings = json!({
+    /// Without `settings`, the launcher loads the SDK and then waits for them on its standard input.
+    pub(super) fn launcher(&self, host: &Host, settings: Option<serde_json::Value>) -> Result<Command> {
+        let launch = json!({
             "entry": host.entry,
             "debug": host.settings.debug,
             "shortcuts": launchers::takes_shortcuts(),
-            "settings": {
-                "monitor": session.address(),
-                "engine": host.engine_address().await?,
-                "organization": run.organization,
-                "project": run.project,
-                "stack": run.stack,
-                "parallel": wire::parallel(run),
-                "dry_run": run.preview,
-                "root_directory": host.settings.root,
-            },
+            "settings": settings,
         });
         let mut command = self.command()?;
-        launchers::configure(command.arg(launchers::script("run_program.py")?), &settings);
+        launchers::configure(command.arg(launchers::script("run_program.py")?), &launch);
         Ok(command)
+    }
+
+    /// What the launcher needs to run the program, once the project's type checker has passed it.
+    pub(super) async fn settings(&self, host: &Host, session: &Session) -> Result<serde_json::Value> {
+        self.checked.get_or_try_init(|| self.check_types(host)).await?;
+        let run = session.monitor.run();
+        Ok(json!({
+            "monitor": session.address(),
+            "engine": host.engine_address().await?,
+            "organization": run.organization,
+            "project": run.project,
+            "stack": run.stack,
+            "parallel": wire::parallel(run),
+            "dry_run": run.preview,
+            "root_directory": host.settings.root,
+        }))
     }
 
     async fn check_types(&self, host: &Host) -> Result<()> {

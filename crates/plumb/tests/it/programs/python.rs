@@ -47,6 +47,16 @@ fn a_program_that_does_not_reach_its_end_deletes_nothing() {
 }
 
 #[test]
+fn an_interpreter_that_starts_early_runs_nothing_before_the_run() {
+    let program = "import os\nassert os.path.samestat(os.fstat(0), os.stat(os.devnull))\nnote('ran')";
+    let Some(mut sandbox) = python(program) else { return };
+    sandbox.ok("up --yes -f");
+    sandbox.set("PULUMI_CONFIG_PASSPHRASE", "another");
+    fails(&sandbox, "up --yes -f", &["incorrect passphrase"]);
+    assert_eq!(sandbox.read("notes.txt"), "ran\n");
+}
+
+#[test]
 fn deferred_parts_of_the_sdk_load_by_every_form_of_import() {
     let program = "from pulumi.automation._stack import Stack\nfrom pulumi.dynamic import *\n\
                    assert pulumi.automation.Stack is Stack and Resource is pulumi.dynamic.Resource\n\
