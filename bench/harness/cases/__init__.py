@@ -1,5 +1,5 @@
 """Importing a module registers its cases."""
 
-from . import commands, declarative, programs, releases, reports
+from . import commands, declarative, eks, programs, releases, reports
 
-__all__ = ["commands", "declarative", "programs", "releases", "reports"]
+__all__ = ["commands", "declarative", "eks", "programs", "releases", "reports"]
