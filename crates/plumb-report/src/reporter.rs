@@ -3,7 +3,10 @@
 use std::{
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
-    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    sync::{
+        OnceLock,
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
     time::{Duration, Instant},
 };
 
@@ -60,12 +63,14 @@ pub fn event_log_file(path: &Path) -> Result<Writer> {
 /// Shows, logs and reports the events of one command: a preview, an update, or one and then the other.
 pub struct Reporter {
     messages: Sender<Message>,
+    /// The last word on [`Reporter::outputs_changed`], once the worker has ended.
+    outputs_changed: OnceLock<bool>,
 }
 
 enum Message {
     Event(Event, Instant),
     Settle(Sender<bool>),
-    Close(Sender<Result<()>>),
+    Close(Sender<(bool, Result<()>)>),
 }
 
 impl Reporter {
@@ -74,7 +79,7 @@ impl Reporter {
         let worker = Worker::new(options)?;
         let (messages, inbox) = mpsc::channel();
         std::thread::Builder::new().name("report".into()).spawn(move || worker.serve(&inbox))?;
-        Ok(Self { messages })
+        Ok(Self { messages, outputs_changed: OnceLock::new() })
     }
 
     /// Blocks until all that was sent has been printed, as before a prompt.
@@ -84,13 +89,15 @@ impl Reporter {
 
     /// Whether the latest preview or update changes the stack's outputs.
     pub fn outputs_changed(&self) -> bool {
-        self.ask(Message::Settle).unwrap_or(false)
+        self.ask(Message::Settle).or(self.outputs_changed.get().copied()).unwrap_or(false)
     }
 
     /// Prints what is left and ends the log. Later events are dropped. The error is the first write that
     /// failed: none stops a run, which must go on recording what it does.
     pub fn close(&self) -> Result<()> {
-        self.ask(Message::Close).unwrap_or(Ok(()))
+        let Some((outputs_changed, closed)) = self.ask(Message::Close) else { return Ok(()) };
+        self.outputs_changed.get_or_init(|| outputs_changed);
+        closed
     }
 
     fn ask<T>(&self, message: fn(Sender<T>) -> Message) -> Option<T> {
@@ -160,7 +167,7 @@ impl Worker {
                     let _ = reply.send(self.run.outputs_changed());
                 }
                 Ok(Message::Close(reply)) => {
-                    let _ = reply.send(self.close());
+                    let _ = reply.send((self.run.outputs_changed(), self.close()));
                     return;
                 }
                 Err(RecvTimeoutError::Timeout) => {}

@@ -21,6 +21,19 @@ fn deployed() -> Sandbox {
 }
 
 #[test]
+fn a_change_to_an_output_alone_is_shown_and_fails_only_the_flag_for_outputs() {
+    let program = |size: u8| format!("name: demo\nruntime: yaml\noutputs: {{size: {size}}}");
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", &program(1))]);
+    sandbox.ok("up --yes");
+    sandbox.ok("preview --expect-no-output-changes");
+    sandbox.write(&[("Pulumi.yaml", &program(2))]);
+    assert!(sandbox.ok("preview --expect-no-changes").contains("~ size: 1 → 2"));
+    for command in ["preview", "preview --json", "up --yes", "up --yes --skip-preview"] {
+        assert_eq!(sandbox.run(&format!("{command} --expect-no-output-changes")).code, Some(7), "{command}");
+    }
+}
+
+#[test]
 fn a_preview_its_log_its_document_and_its_reports_agree() {
     let sandbox = deployed();
     sandbox.write(&[("Pulumi.yaml", &program("b.txt"))]);
