@@ -122,7 +122,7 @@ struct Shared {
     sink: Arc<dyn Sink>,
     redactor: Redactor,
     strays: Strays,
-    errors: std::sync::atomic::AtomicUsize,
+    errors: tokio::sync::watch::Sender<usize>,
 }
 
 impl Events {
@@ -131,7 +131,7 @@ impl Events {
             sink,
             redactor: Redactor::default(),
             strays: Strays::default(),
-            errors: 0.into(),
+            errors: tokio::sync::watch::Sender::new(0),
         }))
     }
 
@@ -158,7 +158,7 @@ impl Events {
                 diagnostic.message = self.mask(&diagnostic.message);
                 diagnostic.hint = diagnostic.hint.as_deref().map(|hint| self.mask(hint));
                 if diagnostic.severity == Severity::Error {
-                    self.0.errors.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
+                    self.0.errors.send_modify(|errors| *errors += 1);
                 }
             }
             Event::Violation(violation) => violation.message = self.mask(&violation.message),
@@ -173,7 +173,13 @@ impl Events {
 
     /// How many errors have been reported.
     pub fn errors(&self) -> usize {
-        self.0.errors.load(std::sync::atomic::Ordering::SeqCst)
+        *self.0.errors.borrow()
+    }
+
+    /// Waits until more errors than `count` have been reported.
+    pub async fn errors_exceed(&self, count: usize) {
+        // The sender lives as long as `self`, so the wait cannot fail.
+        let _ = self.0.errors.subscribe().wait_for(|errors| *errors > count).await;
     }
 
     /// Learns the secret and ephemeral parts of a value.

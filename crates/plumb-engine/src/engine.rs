@@ -158,6 +158,10 @@ impl Engine {
         self.events.errors() > self.errors_before
     }
 
+    pub async fn until_failed(&self) {
+        self.events.errors_exceed(self.errors_before).await;
+    }
+
     /// Whether the program or a plugin has logged an error of its own.
     pub fn has_foreign_errors(&self) -> bool {
         self.events.errors() > self.errors_before + self.own_errors.load(Ordering::SeqCst)

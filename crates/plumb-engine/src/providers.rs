@@ -1,6 +1,6 @@
 //! The provider instances of a run: started early, configured once, found by reference.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use futures::{
     FutureExt,
@@ -164,16 +164,18 @@ impl Engine {
 
     async fn await_declaration(&self, provider: &Resource) -> Result<()> {
         let declared = self.providers.declared(&provider.urn);
-        loop {
-            // After an error the program may never reach the provider, and may itself be waiting for
-            // whoever waits here.
-            match declared.get() {
-                Some(true) => return Ok(()),
-                _ if self.has_failed() || self.stop.is_cancelled() => return Err(Failure::reported()),
-                None if !self.program_ended.is_cancelled() => {}
-                _ => return Err(undeclared(provider)),
-            }
-            let _ = tokio::time::timeout(Duration::from_millis(50), declared.wait()).await;
+        // After an error the program may never reach the provider, and may itself be waiting for whoever
+        // waits here.
+        tokio::select! {
+            _ = declared.wait() => {}
+            () = self.until_failed() => {}
+            () = self.stop.cancelled() => {}
+            () = self.program_ended.cancelled() => {}
+        }
+        match declared.get() {
+            Some(true) => Ok(()),
+            _ if self.has_failed() || self.stop.is_cancelled() => Err(Failure::reported()),
+            _ => Err(undeclared(provider)),
         }
     }
 
