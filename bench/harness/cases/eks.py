@@ -9,8 +9,6 @@ from pathlib import Path
 from ..lifecycle import PREVIEW, UP
 from ..trial import Trial, case
 
-ROUNDS = 3
-
 
 @case("eks", [58], {"plumb": None, "plumb-stock-sdk": None}, by_default=False)
 def eks(trial: Trial) -> None:
@@ -43,7 +41,7 @@ def time_previews(trial: Trial, project: Path) -> None:
     trial.time("preview, no caches", *PREVIEW, *there)
     program = project / "index.ts"
     original = program.read_text()
-    for number in range(ROUNDS):
-        program.write_text(original.replace("t2.small", f"t3.{2 << number}xlarge"))
+    for size in ("small", "medium", "large"):
+        program.write_text(original.replace("t2.small", f"t3.{size}"))
         trial.time("preview after an edit", *PREVIEW, *there)
         trial.time("preview, unchanged", *PREVIEW, *there)
