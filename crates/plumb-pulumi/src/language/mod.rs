@@ -16,9 +16,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use plumb_core::{
-    Diagnostic, Failure, Map, Monitor, PackageSpec, Program, Result, Value, async_trait, bail, failure,
-};
+use plumb_core::{Failure, Map, Monitor, PackageSpec, Program, Result, Value, async_trait, bail, failure};
 use tokio::{process::Command, sync::OnceCell};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -68,10 +66,10 @@ impl Launched {
             "go" => (Language::Go(OnceCell::new()), &go::OPTIONS),
             _ => return Ok(Self::new(host, Language::Hosted(LanguageHost::default()))),
         };
-        for option in runtime.options.keys().filter(|option| !known.contains(&&***option)) {
-            let warning =
-                Diagnostic::warning(format!("the runtime `{}` has no option `{option}`", runtime.name));
-            host.warn_once(warning.with_hint(format!("its options are {}", known.join(", "))));
+        if let Some(option) = runtime.options.keys().find(|option| !known.contains(&&***option)) {
+            return Err(failure!("the runtime `{}` has no option `{option}`", runtime.name)
+                .with_hint(format!("remove it from the project file; the options are {}", known.join(", ")))
+                .suggesting(option, known.iter().copied()));
         }
         Ok(Self::new(host, language))
     }
