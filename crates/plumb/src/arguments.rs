@@ -22,9 +22,9 @@ pub struct Invocation {
 
 const EXAMPLES: &str = "\
 Examples:
-  plumb new typescript    start a project in this folder
-  plumb preview           see what would change, and why
-  plumb up                make the changes";
+  plumb new typescript    # start a project in this folder
+  plumb preview           # see what would change, and why
+  plumb up                # make the changes";
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Global options")]
@@ -77,9 +77,13 @@ impl GlobalFlags {
 }
 
 /// Parses this process's arguments, or prints help or an error and exits.
-pub fn parse() -> Invocation {
-    let matches = read(crate::terraform::with_two_dashes(std::env::args_os()).collect());
-    matches.and_then(|mut matches| Invocation::from_arg_matches_mut(&mut matches)).unwrap_or_else(|error| {
+pub fn parse() -> Result<Invocation> {
+    let words: Vec<_> = std::env::args_os().collect();
+    let parsed = try_parse(words.clone());
+    if !matches!(parsed, Ok(Invocation { command: Command::Refused(_), .. })) {
+        crate::terraform::refuse_foreign_options(&words)?;
+    }
+    Ok(parsed.unwrap_or_else(|error| {
         // Help is clearer without `[=<BOOL>]` after each switch, and must not quote the environment.
         let is_help = matches!(
             error.kind(),
@@ -87,7 +91,13 @@ pub fn parse() -> Invocation {
         );
         let plain = is_help.then(|| Invocation::command().try_get_matches().err()).flatten();
         plain.unwrap_or(error).exit()
-    })
+    }))
+}
+
+fn try_parse(words: Vec<OsString>) -> Result<Invocation, clap::Error> {
+    Invocation::from_arg_matches_mut(&mut read(
+        crate::terraform::with_two_dashes(words.into_iter()).collect(),
+    )?)
 }
 
 /// As in Pulumi, a flag belongs to the last command of the line, even if it comes before it.

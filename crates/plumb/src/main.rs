@@ -26,9 +26,14 @@ const INTERNAL_ERROR: u8 = 255;
 fn main() -> ExitCode {
     let invocation = arguments::parse();
     let thread = std::thread::Builder::new().name("plumb".into()).stack_size(STACK_BYTES);
-    let outcome = match thread.spawn(|| run(invocation)).map(std::thread::JoinHandle::join) {
+    let outcome = match thread.spawn(|| run(invocation?)).map(std::thread::JoinHandle::join) {
         Ok(Ok(outcome)) => outcome,
-        Ok(Err(_panic)) => return ExitCode::from(INTERNAL_ERROR),
+        Ok(Err(_panic)) => {
+            let hint =
+                "report it, with the output of `plumb about`; the next run recovers what this one had done";
+            terminal::print_failure(&Failure::new("this is a bug in plumb").with_hint(hint));
+            return ExitCode::from(INTERNAL_ERROR);
+        }
         Err(error) => Err(error.into()),
     };
     match outcome {

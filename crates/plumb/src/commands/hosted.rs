@@ -1,4 +1,4 @@
-//! Pulumi's commands that plumb does not have, refused by name.
+//! Pulumi's and Terraform's commands that plumb does not have, refused by name.
 
 use plumb_core::{Failure, FailureKind, Result, failure};
 
@@ -20,6 +20,16 @@ pub enum Command {
     Init(Anything),
     Plan(Anything),
     Apply(Anything),
+    Policy(Anything),
+    Validate(Anything),
+    Fmt(Anything),
+    Test(Anything),
+    Output(Anything),
+    Workspace(Anything),
+    Graph(Anything),
+    Taint(Anything),
+    Untaint(Anything),
+    ForceUnlock(Anything),
 }
 
 /// Takes any arguments, so that the refusal is about the command.
@@ -54,6 +64,20 @@ impl Command {
             ),
             Self::Plan(_) => absent("plan", "run `plumb preview`"),
             Self::Apply(_) => absent("apply", "run `plumb up`"),
+            Self::Policy(_) => {
+                absent("policy", "keep the pack in a folder, and run `plumb up --policy-pack FOLDER`")
+            }
+            Self::Validate(_) => {
+                absent("validate", "`plumb preview` reports every error, and changes nothing")
+            }
+            Self::Fmt(_) => absent("fmt", "`tofu fmt` needs no state, and still works here"),
+            Self::Test(_) => absent("test", "`tofu test` needs no state, and still works here"),
+            Self::Output(_) => absent("output", "run `plumb stack output`"),
+            Self::Workspace(_) => absent("workspace", "each workspace is a stack: see `plumb stack --help`"),
+            Self::Graph(_) => absent("graph", "run `plumb stack graph`"),
+            Self::Taint(_) => absent("taint", "run `plumb state taint`"),
+            Self::Untaint(_) => absent("untaint", "run `plumb state untaint`"),
+            Self::ForceUnlock(_) => absent("force-unlock", "run `plumb cancel`"),
         })
     }
 }

@@ -17,6 +17,7 @@ const KINDS: [&str; 5] = ["resource", "language", "analyzer", "converter", "tool
 
 /// Manage the cache of Pulumi plugins, which plumb shares with `pulumi`
 #[derive(clap::Subcommand)]
+#[command(after_help = "Examples:\n  plumb plugin ls\n  plumb plugin install resource aws 7.10.0")]
 pub enum Command {
     Install(Install),
     /// List the installed plugins

@@ -25,7 +25,7 @@ pub struct Up {
     plan: Option<PathBuf>,
     #[command(flatten)]
     update: UpdateFlags,
-    #[command(flatten, next_help_heading = "Options")]
+    #[command(flatten, next_help_heading = "The stack and the run")]
     common: CommonFlags,
 }
 
@@ -52,7 +52,7 @@ pub struct Preview {
     save_plan: Option<PathBuf>,
     #[command(flatten)]
     update: UpdateFlags,
-    #[command(flatten, next_help_heading = "Options")]
+    #[command(flatten, next_help_heading = "The stack and the run")]
     common: CommonFlags,
 }
 
@@ -92,7 +92,7 @@ pub struct Refresh {
     expect: ExpectationFlags,
     #[command(flatten)]
     targets: TargetFlags,
-    #[command(flatten, next_help_heading = "Options")]
+    #[command(flatten, next_help_heading = "The stack and the run")]
     common: CommonFlags,
 }
 
@@ -138,7 +138,7 @@ pub struct Destroy {
     change: ChangeFlags,
     #[command(flatten)]
     targets: TargetFlags,
-    #[command(flatten, next_help_heading = "Options")]
+    #[command(flatten, next_help_heading = "The stack and the run")]
     common: CommonFlags,
 }
 

@@ -2,13 +2,30 @@ use std::{ffi::OsString, fmt, path::PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, error::ErrorKind};
 use itertools::Itertools;
-use plumb_core::{Config, Result};
+use plumb_core::{Config, FailureKind, Result, failure};
 use plumb_hcl::{Assignment, Question};
 
 use crate::{session::Session, terminal};
 
 /// The options that Terraform's users write with one dash.
-const ONE_DASH: [&str; 5] = ["-var", "-var-file", "-target", "-replace", "-exclude"];
+const ONE_DASH: [&str; 8] =
+    ["-var", "-var-file", "-target", "-replace", "-exclude", "-refresh", "-json", "-upgrade"];
+
+/// Terraform's other options, each with the way round. Left to the parser, they would be bundles of letters.
+const FOREIGN: [(&str, &str); 12] = [
+    ("-auto-approve", "use `--yes`"),
+    ("-chdir", "use `-C FOLDER`"),
+    ("-destroy", "run `plumb destroy`"),
+    ("-detailed-exitcode", "use `--expect-no-changes`, which exits with 7"),
+    ("-input", "use `--non-interactive`"),
+    ("-lock", "leave it out: a preview takes no lock, and a change always does"),
+    ("-no-color", "use `--color never`"),
+    ("-out", "use `--save-plan FILE`"),
+    ("-parallelism", "use `--parallel N`"),
+    ("-raw", "leave it out: `plumb stack output NAME` prints text as it is"),
+    ("-refresh-only", "run `plumb refresh`"),
+    ("-state", "adopt the file with `plumb stack import --file FILE`"),
+];
 
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Terraform configurations")]
@@ -62,6 +79,18 @@ pub fn with_two_dashes(arguments: impl Iterator<Item = OsString>) -> impl Iterat
             argument.to_str().filter(|text| ONE_DASH.contains(&text.split('=').next().unwrap_or_default()));
         option.filter(|_| !is_past_options).map(|text| format!("-{text}").into()).unwrap_or(argument)
     })
+}
+
+/// Fails on an option of Terraform's that plumb has in another form.
+pub fn refuse_foreign_options(arguments: &[OsString]) -> Result<()> {
+    let options = arguments.iter().take_while(|word| *word != "--");
+    let mut names = options.filter_map(|word| word.to_str()?.split('=').next());
+    match names.find_map(|name| FOREIGN.iter().find(|(foreign, _)| *foreign == name)) {
+        Some((name, hint)) => {
+            Err(failure!("plumb has no option `{name}`").with_hint(*hint).of_kind(FailureKind::Usage))
+        }
+        None => Ok(()),
+    }
 }
 
 impl clap::Args for Variables {

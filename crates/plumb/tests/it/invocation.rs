@@ -32,3 +32,18 @@ fn a_mistyped_command_is_a_usage_error() {
 fn completions_know_the_commands() {
     assert!(Sandbox::new(&[]).ok("gen-completion bash").contains("--non-interactive"));
 }
+
+#[test]
+fn terraforms_words_lead_to_plumbs() {
+    let sandbox = Sandbox::new(&[]);
+    for (line, advice) in [
+        ("up -auto-approve", "`--yes`"),
+        ("up -destroy", "`plumb destroy`"),
+        ("-chdir=infra preview", "`-C FOLDER`"),
+        ("apply -auto-approve", "`plumb up`"),
+        ("force-unlock 7", "`plumb cancel`"),
+    ] {
+        let outcome = sandbox.run(line);
+        assert!(outcome.code == Some(2) && outcome.stderr.contains(advice), "{outcome}");
+    }
+}

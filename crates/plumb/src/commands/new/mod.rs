@@ -74,9 +74,15 @@ impl Arguments {
         }
         let enter =
             self.dir.iter().map(|dir| format!("cd {} && ", text::shell_quote(&dir.to_string_lossy())));
-        let first = if self.generate_only { "plumb install && plumb stack init dev && " } else { "" };
+        let first =
+            if self.generate_only { format!("{} && ", self.remaining_steps()) } else { String::new() };
         terminal::note(format!("To deploy it, run `{}{first}plumb up`", enter.collect::<String>()));
         Ok(())
+    }
+
+    /// The commands that make the written files a project that is ready to deploy.
+    fn remaining_steps(&self) -> String {
+        format!("plumb install && plumb stack init {}", text::shell_quote(&self.stack))
     }
 
     fn choose(&self, app: &App) -> Result<String> {
@@ -124,11 +130,23 @@ impl Arguments {
     }
 
     async fn prepare(&self, app: &App) -> Result<()> {
+        self.create_stack(app).await.map_err(|failure| {
+            let first = failure.hint.as_deref().unwrap_or("put that right");
+            let hint = format!("{first}; then, in the project's folder, run `{}`", self.remaining_steps());
+            failure.with_hint(hint)
+        })?;
+        if app.project()?.is_hcl() {
+            return Ok(());
+        }
+        let installed = super::install::Arguments::default().run(app).await;
+        installed.hint("put that right; then, in the project's folder, run `plumb install`")
+    }
+
+    async fn create_stack(&self, app: &App) -> Result<()> {
         let workspace = Workspace::open(app).await?;
         let name = workspace.name(&self.stack)?;
         let stack = workspace.create(&name, self.secrets_provider.as_deref()).await?;
         workspace.select(Some(&name))?;
-        Session::of(workspace, stack, None)?.set_config(&self.settings)?;
-        if app.project()?.is_hcl() { Ok(()) } else { super::install::Arguments::default().run(app).await }
+        Session::of(workspace, stack, None)?.set_config(&self.settings)
     }
 }

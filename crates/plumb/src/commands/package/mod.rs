@@ -19,6 +19,9 @@ use crate::{app::App, terminal};
 
 /// Add packages to a project, get their schemas and SDKs, and compare their releases
 #[derive(clap::Subcommand)]
+#[command(
+    after_help = "Examples:\n  plumb package add terraform-provider hashicorp/tls\n  plumb package diff hashicorp/tls 4.0.0 4.3.0"
+)]
 pub enum Command {
     /// Generate a package's SDK in `sdks/`, and make it a dependency of the project
     #[command(

@@ -12,6 +12,7 @@ const MAX_VALUE_LENGTH: usize = 256;
 /// Read or change the stack's tags
 #[derive(clap::Args)]
 #[command(mut_arg("stack", |arg| arg.global(true)))]
+#[command(after_help = "Examples:\n  plumb stack tag set team core\n  plumb stack tag ls")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,

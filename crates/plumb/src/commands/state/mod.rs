@@ -20,6 +20,7 @@ use crate::{app::App, session::Workspace, terminal};
 
 /// Look into or edit a stack's state
 #[derive(clap::Subcommand)]
+#[command(after_help = "Examples:\n  plumb state ls\n  plumb state protect '**::database'")]
 pub enum Command {
     #[command(name = "ls", alias = "list")]
     List(list::Arguments),
