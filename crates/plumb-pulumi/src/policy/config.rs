@@ -2,14 +2,10 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use plumb_core::{Context, Diagnostic, Map, Result, Value, bail, failure, limits::LARGEST_SOURCE, text};
+use plumb_core::{Context, Map, Result, Value, bail, failure, limits::LARGEST_SOURCE, text};
 use plumb_pulumi_proto::{self as pb, Enforcement};
 
-use super::schema::Checker;
-use crate::{
-    host::Host,
-    wire::{self, Dialect},
-};
+use crate::wire::{self, Dialect};
 
 /// The name that stands for every policy of a pack.
 const ALL: &str = "all";
@@ -52,7 +48,6 @@ fn given(value: Value) -> Result<Given> {
 pub(super) fn reconcile(
     pack: &pb::PackInfo,
     users: &BTreeMap<String, Given>,
-    host: &Host,
 ) -> Result<BTreeMap<String, pb::PolicyConfig>> {
     if !pack.supports_config && !users.is_empty() {
         bail!("the pack takes no configuration");
@@ -75,17 +70,13 @@ pub(super) fn reconcile(
     let configure = |policy: &pb::PolicyInfo| {
         Ok((
             policy.name.clone(),
-            configure(policy, [&packs, users], host).with_context(|| format!("`{}`", policy.name))?,
+            configure(policy, [&packs, users]).with_context(|| format!("`{}`", policy.name))?,
         ))
     };
     pack.policies.iter().map(configure).collect()
 }
 
-fn configure(
-    policy: &pb::PolicyInfo,
-    layers: [&BTreeMap<String, Given>; 2],
-    host: &Host,
-) -> Result<pb::PolicyConfig> {
+fn configure(policy: &pb::PolicyInfo, layers: [&BTreeMap<String, Given>; 2]) -> Result<pb::PolicyConfig> {
     let schema = policy.schema.clone().unwrap_or_default();
     let properties = wire::decode(schema.properties)?;
     let defaults = properties
@@ -101,18 +92,8 @@ fn configure(
     }
     if level != Enforcement::Disabled {
         let required = Value::list(schema.required.into_iter().map(Value::from));
-        let mut checker = Checker::default();
-        checker.check(
-            "",
-            &settings.clone().into(),
-            &Map::from([("properties", properties.into()), ("required", required)]),
-        )?;
-        for keyword in checker.unchecked {
-            host.warn_once(Diagnostic::warning(format!(
-                "plumb does not check `{keyword}` in the settings of the policy `{}`",
-                policy.name
-            )));
-        }
+        let schema = Map::from([("properties", properties.into()), ("required", required)]);
+        super::schema::check(&settings.clone().into(), &schema.into())?;
     }
     Ok(pb::PolicyConfig { enforcement: level.into(), properties: Dialect::default().encode(&settings) })
 }

@@ -70,7 +70,7 @@ impl Pack {
             version: version.unwrap_or_else(|| info.version.as_str().into()),
             path: Some(choice.folder.display().to_string().into()),
         };
-        let policies = config::reconcile(&info, &given, host);
+        let policies = config::reconcile(&info, &given);
         let policies = policies
             .with_context(|| format!("the configuration of the policy pack `{}` is not valid", info.name))?;
         if info.supports_config {
