@@ -7,6 +7,7 @@ mod declaration;
 mod file;
 mod home;
 mod key;
+mod known_keys;
 mod project;
 pub mod secure;
 mod settings;

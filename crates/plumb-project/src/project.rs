@@ -96,6 +96,7 @@ impl Project {
 
     pub fn load(path: &Path) -> Result<Self> {
         let document = Document::load(path)?;
+        crate::known_keys::check_project(&document)?;
         let text = |keys: &[&str]| -> Result<_> { Ok(document.text_at(keys)?.map(str::to_owned)) };
         let root = path.parent().unwrap_or(path).to_owned();
         let name = read_name(&document)?;

@@ -80,3 +80,18 @@ fn a_colon_inside_a_path_is_no_namespace() {
     assert_eq!(shown("[\"a.b\"].c"), "web:a.b.c");
     assert!(ConfigKey::parse("a:b:c", "web").is_err());
 }
+
+#[test]
+fn a_key_that_would_be_passed_over_is_refused() {
+    let load = |file, more| Project::find(folder(&[(file, &format!("name: web\n{more}"))]).path());
+    for (more, words) in [
+        ("backend: s3://team", "`backend` must be a map"),
+        ("backend: {ulr: 's3://team'}", "`backend.ulr`"),
+        ("backends: {url: 's3://team'}", "looks like `backend`"),
+        ("runtime: {name: python, virtualenv: venv}", "`runtime.virtualenv`"),
+    ] {
+        assert!(load("Pulumi.yaml", more).unwrap_err().message.contains(words), "{more}");
+    }
+    assert!(load("Pulumi.yaml", "format: 2\ndomain: a\noutputs: {}").is_ok());
+    assert!(load("plumb.yaml", "format: 2").unwrap_err().message.contains("`format`"));
+}
