@@ -26,6 +26,14 @@ pub(crate) fn check_project(document: &Document) -> Result<()> {
     }
 }
 
+pub(crate) fn check_settings(document: &Document, known: &[&str]) -> Result<()> {
+    if let Some(key) = document.map_at(&[])?.keys().find(|key| key.contains(':')) {
+        let problem = document.problem(&[key], format!("the setting `{key}` is outside `config`"));
+        return Err(problem.with_hint("indent it under `config:`").into());
+    }
+    refuse_slips(document, known)
+}
+
 fn allow_only(document: &Document, section: &[&str], known: &[&str]) -> Result<()> {
     let entries = document.map_at(section)?;
     let Some(key) = entries.keys().map(|key| &**key).find(|key| !known.contains(key)) else { return Ok(()) };

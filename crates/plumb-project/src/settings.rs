@@ -29,6 +29,10 @@ impl StackSettings {
     /// Reads the file; one that does not exist is empty. Keys with no namespace are `project`'s.
     pub fn load(path: &Path, project: &str) -> Result<Self> {
         let document = Document::load(path)?;
+        crate::known_keys::check_settings(
+            &document,
+            &[CONFIG, SECRETS_PROVIDER, ENCRYPTION_SALT, ENCRYPTED_KEY],
+        )?;
         let mut spellings = BTreeMap::new();
         for written in document.map_at(&[CONFIG])?.keys() {
             let fault = |message: String| document.problem(&[CONFIG, written], message);

@@ -95,3 +95,11 @@ fn a_key_that_would_be_passed_over_is_refused() {
     assert!(load("Pulumi.yaml", "format: 2\ndomain: a\noutputs: {}").is_ok());
     assert!(load("plumb.yaml", "format: 2").unwrap_err().message.contains("`format`"));
 }
+
+#[test]
+fn a_setting_outside_config_is_refused() {
+    let refusal = |stack| config("", stack).unwrap_err().message;
+    assert!(refusal("config:\naws:region: west\n").contains("`aws:region` is outside `config`"));
+    assert!(refusal("confg:\n  size: 1\n").contains("looks like `config`"));
+    assert!(config("", "shared: &shared 1\nconfig:\n  size: *shared\n").is_ok());
+}
