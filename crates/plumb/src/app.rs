@@ -6,10 +6,7 @@ use plumb_core::{Context, FailureKind, Result, failure};
 use plumb_os::env;
 use plumb_project::{Home, Project};
 
-use crate::{
-    arguments::GlobalFlags,
-    terminal::{self, Terminal},
-};
+use crate::{arguments::GlobalFlags, terminal::Terminal};
 
 /// The user and their surroundings. Making one reads no file.
 #[derive(Clone, Debug)]
@@ -24,14 +21,7 @@ pub struct App {
 impl App {
     pub fn new(flags: GlobalFlags) -> Result<Self> {
         let terminal = Terminal::new(&flags)?;
-        if flags.disable_integrity_checking {
-            return Err(failure!(
-                "`--disable-integrity-checking` is not supported: plumb never acts on a broken state"
-            )
-            .with_hint("`plumb stack export` reads any state, and `plumb state repair` mends one")
-            .of_kind(FailureKind::Usage));
-        }
-        flags.without_effect().for_each(|flag| terminal::warn(format!("`{flag}` has no effect in plumb")));
+        flags.refuse_unsupported()?;
         let folder = std::env::current_dir().context("cannot find the working directory")?;
         Ok(Self { flags, terminal, home: home()?, folder })
     }

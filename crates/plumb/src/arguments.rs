@@ -6,6 +6,7 @@ use clap::{
     Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, builder::BoolishValueParser,
     error::ErrorKind, parser::ValueSource,
 };
+use plumb_core::{FailureKind, Result, failure};
 use plumb_os::env;
 
 use crate::commands::Command;
@@ -19,6 +20,8 @@ pub struct Invocation {
     #[command(flatten)]
     pub flags: GlobalFlags,
 }
+
+const OPTION_PREFIX: &str = "PULUMI_OPTION_";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,8 +51,9 @@ pub struct GlobalFlags {
     /// Messages about plumb itself go to standard error with or without this.
     #[arg(long, global = true, hide = true)]
     logtostderr: bool,
+    /// Pass the level of `--verbose` on to Pulumi providers
     #[arg(long, global = true, hide = true)]
-    logflow: bool,
+    pub logflow: bool,
     #[arg(short, long, global = true, hide = true)]
     emoji: bool,
     #[arg(long, global = true, hide = true)]
@@ -59,21 +63,51 @@ pub struct GlobalFlags {
     #[arg(long, global = true, hide = true)]
     profiling: Option<String>,
     #[arg(long, global = true, hide = true)]
-    pub disable_integrity_checking: bool,
+    disable_integrity_checking: bool,
 }
 
 impl GlobalFlags {
-    /// Those that were given of Pulumi's flags for looking into Pulumi itself.
-    pub fn without_effect(&self) -> impl Iterator<Item = &'static str> {
+    /// Fails if one of Pulumi's flags is given that plumb cannot honour, here or in the environment.
+    pub fn refuse_unsupported(&self) -> Result<()> {
+        const LOOK_INSIDE: &str = "leave it out; `--debug` and `--event-log FILE` show what a run does";
+        let is_given = |flag: &Option<String>| flag.as_ref().is_some_and(|value| !value.is_empty());
         let flags = [
-            ("--logflow", self.logflow),
-            ("--emoji", self.emoji),
-            ("--tracing", self.tracing.is_some()),
-            ("--otel-traces", self.otel_traces.is_some()),
-            ("--profiling", self.profiling.is_some()),
+            ("--tracing", is_given(&self.tracing), LOOK_INSIDE),
+            ("--otel-traces", is_given(&self.otel_traces), LOOK_INSIDE),
+            ("--profiling", is_given(&self.profiling), LOOK_INSIDE),
+            ("--emoji", self.emoji, "leave it out"),
+            (
+                "--disable-integrity-checking",
+                self.disable_integrity_checking,
+                "`plumb stack export` reads any state, and `plumb state repair` mends one",
+            ),
         ];
-        flags.into_iter().filter_map(|(name, given)| given.then_some(name))
+        let flag = flags.into_iter().find(|(_, given, _)| *given);
+        let flag = flag.map(|(name, _, hint)| failure!("plumb does not support `{name}`").with_hint(hint));
+        let variable =
+            || Some(failure!("`{}` stands for no flag of plumb's", stray_option()?).with_hint("unset it"));
+        flag.or_else(variable).map_or(Ok(()), |failure| Err(failure.of_kind(FailureKind::Usage)))
     }
+
+    /// The level of `--verbose`, if it is above 0.
+    pub fn verbosity(&self) -> Option<u8> {
+        self.verbose.filter(|level| *level > 0)
+    }
+}
+
+/// A variable that is named as a flag's default, when no command has that flag.
+fn stray_option() -> Option<String> {
+    fn has(command: &clap::Command, name: &str) -> bool {
+        command.get_arguments().any(|arg| variable_of(arg).is_some_and(|own| own == name))
+            || command.get_subcommands().any(|inner| has(inner, name))
+    }
+    let names = std::env::vars_os().filter(|(_, value)| !value.is_empty());
+    let mut names = names.filter_map(|(name, _)| name.into_string().ok());
+    names.find(|name| name.starts_with(OPTION_PREFIX) && !has(&Invocation::command(), name))
+}
+
+fn variable_of(arg: &Arg) -> Option<String> {
+    arg.get_long().map(|long| format!("{OPTION_PREFIX}{}", long.to_uppercase().replace('-', "_")))
 }
 
 /// Parses this process's arguments, or prints help or an error and exits.
@@ -149,9 +183,7 @@ fn with_optional_value(arg: Arg) -> Arg {
 
 /// Lets `PULUMI_OPTION_TARGET` stand for `--target`. A list is given as one line of CSV.
 fn with_default_from_environment(arg: Arg) -> Arg {
-    let variable =
-        arg.get_long().map(|long| format!("PULUMI_OPTION_{}", long.to_uppercase().replace('-', "_")));
-    let Some(value) = variable.and_then(|variable| env::variable(&variable)) else { return arg };
+    let Some(value) = variable_of(&arg).and_then(|variable| env::variable(&variable)) else { return arg };
     if !matches!(arg.get_action(), ArgAction::Append) {
         return arg.default_value(value).required(false);
     }

@@ -74,7 +74,7 @@ pub struct ViewFlags {
     pub suppress_progress: bool,
     /// plumb never prints a permalink
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    pub suppress_permalink: Option<String>,
+    pub suppress_permalink: Option<bool>,
     /// Show debug messages from programs and providers
     #[arg(short, long)]
     pub debug: bool,

@@ -10,5 +10,6 @@ mod plan_file;
 mod policies;
 mod program;
 mod signals;
+mod unsupported;
 
 pub use self::hosts::{Hosts, pulumi_settings};

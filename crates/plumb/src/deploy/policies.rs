@@ -9,7 +9,7 @@ use plumb_pulumi::{PolicyChoice, Pulumi};
 pub struct PolicyFlags {
     /// Check every resource against the policy pack in this folder
     #[arg(long, value_name = "FOLDER")]
-    policy_pack: Vec<PathBuf>,
+    pub policy_pack: Vec<PathBuf>,
     /// A JSON file of settings for each `--policy-pack`, in the same order
     #[arg(long, value_name = "FILE")]
     policy_pack_config: Vec<PathBuf>,

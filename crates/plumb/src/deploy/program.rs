@@ -18,6 +18,7 @@ pub fn choose(
     hosts: &Arc<Hosts>,
 ) -> Result<Option<Arc<dyn Program>>> {
     let project = &session.project;
+    super::unsupported::refuse(operation, project)?;
     let terraform = &operation.flags.terraform;
     if let Some(flag) = terraform.given().filter(|_| !project.is_hcl()) {
         return Err(failure!("`{flag}` is only for Terraform configurations")

@@ -13,7 +13,7 @@ pub struct Arguments {
     #[arg(short, long)]
     create: bool,
     /// The key of a stack that is created: `passphrase`, or a URL
-    #[arg(long, value_name = "PROVIDER")]
+    #[arg(long, value_name = "PROVIDER", requires = "create")]
     secrets_provider: Option<String>,
 }
 

@@ -1,0 +1,46 @@
+//! Nothing is accepted and ignored: each flag, variable and setting works, or is refused by name.
+
+use crate::harness::Sandbox;
+
+const YAML: &str = "name: demo\nruntime: yaml\n";
+
+#[track_caller]
+fn refuses(sandbox: &Sandbox, line: &str, name: &str) {
+    let outcome = sandbox.run(line);
+    let said = outcome.to_string();
+    assert!(outcome.code != Some(0) && said.contains(name) && said.contains("hint: "), "{said}");
+}
+
+#[test]
+fn flags_and_variables_are_refused_by_name() {
+    let mut sandbox = Sandbox::with_stack(&[("Pulumi.yaml", YAML)]);
+    for flag in ["--tracing", "--otel-traces", "--profiling"] {
+        refuses(&sandbox, &format!("preview {flag} file:out"), flag);
+    }
+    for flag in ["--emoji", "--suppress-permalink=false"] {
+        refuses(&sandbox, &format!("preview {flag}"), flag);
+    }
+    sandbox.set("PULUMI_OPTION_KEEP", "5");
+    sandbox.ok("preview --emoji=false --tracing= --suppress-permalink --logtostderr");
+    for variable in ["PULUMI_OPTION_STRICT", "PULUMI_DISABLE_PROVIDER_PREVIEW"] {
+        sandbox.set(variable, "true");
+        refuses(&sandbox, "preview", variable);
+        sandbox.unset(variable);
+    }
+}
+
+#[test]
+fn the_required_version_of_pulumi_is_checked() {
+    let requiring = |range| format!("{YAML}requiredPulumiVersion: '{range}'\n");
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", &requiring(">=3.0.0"))]);
+    sandbox.ok("preview");
+    sandbox.write(&[("Pulumi.yaml", &requiring(">=4.0.0"))]);
+    refuses(&sandbox, "up --yes", "Pulumi.yaml:3");
+}
+
+#[test]
+fn terraforms_hidden_arguments_are_refused() {
+    let mut sandbox = Sandbox::with_stack(&[("main.tf", "")]);
+    sandbox.set("TF_CLI_ARGS_plan", "-var-file=prod.tfvars");
+    refuses(&sandbox, "preview", "TF_CLI_ARGS_plan");
+}
