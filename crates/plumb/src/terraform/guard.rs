@@ -14,7 +14,7 @@ use plumb_state::Stack;
 use plumb_tfstate::{StateFile, notes};
 use tokio::sync::OnceCell;
 
-use super::state::{LOCAL_STATE, WORKSPACES_FOLDER, terraform_state, unused_settings};
+use super::state::{LOCAL_STATE, WORKSPACE_VARIABLE, WORKSPACES_FOLDER, terraform_state, unused_settings};
 
 pub struct Guarded {
     inner: Hcl,
@@ -31,11 +31,13 @@ impl Guarded {
 
     async fn check(&self, monitor: &dyn Monitor) -> Result<()> {
         let (prior, survey) = (monitor.prior(), Survey::of(&self.folder)?);
+        let workspace = plumb_hcl::workspace(monitor.run(), prior);
+        refuse_other_workspace(&workspace)?;
         if prior.resources.is_empty() && self.stack.latest_version().await?.is_none() {
             let may_create = monitor.run().kind == RunKind::Update && !self.fresh;
             return if may_create { self.refuse_to_start_over(&survey) } else { Ok(()) };
         }
-        self.refuse_stale_copy(prior, &plumb_hcl::workspace(monitor.run(), prior)).await?;
+        self.refuse_stale_copy(prior, &workspace).await?;
         unused_settings(&survey).into_iter().for_each(|note| monitor.events().report(Diagnostic::info(note)));
         Ok(())
     }
@@ -91,6 +93,20 @@ impl Guarded {
             Some(self.folder.join(path)).filter(|path| path.metadata().is_ok_and(|file| file.len() > 0))?;
         Some(fs_err::read(path).map_err(Into::into).and_then(|bytes| StateFile::parse(&bytes)))
     }
+}
+
+/// The variable chooses Terraform's state, so whoever sets it may mean another stack.
+fn refuse_other_workspace(own: &str) -> Result<()> {
+    let Some(other) = plumb_os::env::variable(WORKSPACE_VARIABLE).filter(|name| name != own) else {
+        return Ok(());
+    };
+    Err(failure!("`{WORKSPACE_VARIABLE}` is `{other}`, but this stack's workspace is `{own}`").with_hint(
+        format!(
+            "choose that workspace's stack with `--stack`, or unset the variable; if this is the one, run \
+         `plumb config set terraform:workspace {}`",
+            shell_quote(&other)
+        ),
+    ))
 }
 
 /// Where Terraform keeps a workspace's state when there is no backend.

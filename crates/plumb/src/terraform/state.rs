@@ -15,6 +15,7 @@ use crate::{
 };
 
 pub(super) const LOCAL_STATE: &str = "terraform.tfstate";
+pub(super) const WORKSPACE_VARIABLE: &str = "TF_WORKSPACE";
 pub(super) const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
 /// The name of a stack that adoption has to create unasked, in the default workspace.
 const FIRST_STACK: &str = "dev";
@@ -29,6 +30,13 @@ pub struct Adoption<'a> {
 
 impl Adoption<'_> {
     pub async fn run(self, app: &App) -> Result<()> {
+        // A state that is not in one of Terraform's own places was pulled, from the selected workspace.
+        let is_pulled = !self.path.is_some_and(|path| path.ends_with(LOCAL_STATE));
+        let selected = is_pulled.then(|| selected_workspace(&app.folder)).transpose()?.flatten();
+        Adoption { workspace: self.workspace.or(selected.as_deref()), ..self }.adopt(app).await
+    }
+
+    async fn adopt(self, app: &App) -> Result<()> {
         // A state that cannot be adopted must leave no project or stack behind.
         plumb_tfstate::adopt(&self.file, &Layout::of_stack(FIRST_STACK, FIRST_STACK))?;
         let mut workspace = Workspace::open(app).await?;
@@ -58,6 +66,11 @@ impl Adoption<'_> {
             |role, noun| text::count(objects(&snapshot).filter(|entry| entry.role() == role).count(), noun);
         let (managed, data) = (count(Role::Managed, "object"), count(Role::Data, "data source"));
         terminal::note(format!("Adopted {managed} and {data} into `{}`", workspace.shown(stack.name())));
+        if let Some(name) = snapshot.notes.get_str(notes::WORKSPACE) {
+            terminal::note(format!(
+                "`terraform.workspace` is `{name}`; `--workspace` gives it another value."
+            ));
+        }
         let survey =
             workspace.project.as_ref().and_then(|project| Survey::of(&project.program_folder()).ok());
         survey.iter().flat_map(unused_settings).for_each(terminal::note);
@@ -113,6 +126,16 @@ impl Adoption<'_> {
         )
         .with_hint("adopt it into another stack with `--stack NAME`, or pass `--force`"))
     }
+}
+
+/// The workspace that Terraform would use in a folder, if one has been chosen.
+fn selected_workspace(folder: &Path) -> Result<Option<String>> {
+    if let Some(name) = plumb_os::env::variable(WORKSPACE_VARIABLE) {
+        return Ok(Some(name));
+    }
+    let data = folder.join(plumb_os::env::path("TF_DATA_DIR").unwrap_or(".terraform".into()));
+    let written = plumb_os::unless_missing(fs_err::read_to_string(data.join("environment")))?;
+    Ok(written.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()))
 }
 
 /// A version of the stack, or else its present state, as a Terraform state file. This exposes secrets.

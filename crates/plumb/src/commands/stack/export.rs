@@ -39,6 +39,7 @@ impl Arguments {
         let (workspace, stack) = self.stack.open(app).await?;
         if self.format == Format::Terraform {
             let text = crate::terraform::terraform_state(&stack, self.version).await?;
+            self.file.as_deref().map_or(Ok(()), |path| keep_old_state(path, &text))?;
             return write(self.file.as_deref(), text.trim_end());
         }
         let deployment = match self.version {
@@ -51,6 +52,18 @@ impl Arguments {
         };
         write(self.file.as_deref(), text.trim_end())
     }
+}
+
+/// The file may be the only record of what Terraform has done since the stack adopted it.
+fn keep_old_state(path: &Path, new: &str) -> Result<()> {
+    let old = if path.is_file() { fs_err::read(path)? } else { Vec::new() };
+    if old.is_empty() || old.trim_ascii_end() == new.trim_end().as_bytes() {
+        return Ok(());
+    }
+    let backup = path.with_added_extension("backup");
+    plumb_os::write_private(&backup, &old)?;
+    terminal::note(format!("The file's old content is in `{}`", backup.display()));
+    Ok(())
 }
 
 fn write(file: Option<&Path>, text: &str) -> Result<()> {
