@@ -7,7 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 use plumb_core::{
-    Map, OperationId, Resource, Result, Slot, Snapshot, Text, Urn, Value, bail, failure,
+    Map, OperationId, Resource, Result, Slot, Snapshot, Text, Urn, Value, failure,
     json::{Encoded, read_document},
 };
 use serde::{Deserialize, Serialize};
@@ -124,7 +124,9 @@ pub fn parse_export(json: &[u8]) -> Result<Deployment> {
 
 pub fn check_version(version: u32, features: &[String]) -> Result<()> {
     if !(2..=4).contains(&version) {
-        bail!("its format is version {version}, and plumb reads versions 2 to 4");
+        return Err(super::too_new(format!(
+            "its format is version {version}, and plumb reads versions 2 to 4"
+        )));
     }
     let known =
         |feature: &str| DEPLOYABLE_FEATURES.contains(&feature) || UNDEPLOYABLE_FEATURES.contains(&feature);

@@ -151,3 +151,8 @@ pub fn holds_secret(sealed: &Map, form: &str) -> bool {
     };
     sealed.values().any(|value| value.any(&mut is_secret))
 }
+
+/// The refusal of something that only a later release can have stored.
+fn too_new(message: String) -> plumb_core::Failure {
+    plumb_core::Failure::new(message).with_hint("upgrade plumb, or use the tool that wrote it")
+}

@@ -10,6 +10,22 @@ use plumb_core::{
 
 use super::{holds_secret, numbers};
 
+/// All that [`seal_resource`] may write under [`RESERVED_KEY`].
+const RESERVED_ENTRIES: [&str; 12] = [
+    "address",
+    "after",
+    "block",
+    "createFirst",
+    "deposedKey",
+    "exactInputs",
+    "exactOutputs",
+    "notes",
+    "providerData",
+    "role",
+    "seed",
+    "shadowed",
+];
+
 pub fn seal(snapshot: &Snapshot, secrets: Secrets<'_>) -> Result<Snapshot> {
     let notes = snapshot.notes.iter().map(|(key, note)| Ok((key.clone(), seal_note(note, secrets)?)));
     Ok(Snapshot {
@@ -184,6 +200,9 @@ impl Opener<'_> {
     }
 
     fn unpack(&mut self, reserved: &Map, resource: &mut Resource) -> Result<()> {
+        if let Some(key) = reserved.keys().find(|key| !RESERVED_ENTRIES.contains(&&***key)) {
+            return Err(super::too_new(format!("it has `{RESERVED_KEY}.{key}`, which plumb does not know")));
+        }
         let text = |key: &str| reserved.get(key)?.reveal().as_text().cloned();
         let value = |key: &str| reserved.get(key).map_or(Ok(Value::Null), from_text);
         if let Some(output) = reserved.get("shadowed") {
@@ -202,7 +221,12 @@ impl Opener<'_> {
             let role = match text("role").as_deref() {
                 Some("data") => Role::Data,
                 Some("scaffolding") => Role::Scaffolding,
-                _ => Role::Managed,
+                None => Role::Managed,
+                Some(other) => {
+                    return Err(super::too_new(format!(
+                        "it has the role `{other}`, which plumb does not know"
+                    )));
+                }
             };
             let create_first = text("createFirst").is_some();
             resource.placement = Some(Arc::new(Placement { address, block, after, create_first, role }));

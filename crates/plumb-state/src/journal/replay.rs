@@ -78,6 +78,7 @@ async fn read(stack: &Stack, id: &str, numbers: Range<usize>) -> Result<Option<V
         segment
             .transpose()
             .with_context(|| format!("cannot read the journal in `{}`", stack.store().locate(&key)))
+            .hint("if a newer plumb wrote it, run `plumb cancel` with that one; do not delete it")
     });
     Ok(concurrently(reads.collect()).await?.into_iter().collect())
 }

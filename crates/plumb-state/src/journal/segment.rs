@@ -22,7 +22,7 @@ struct StoredSegment {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
 enum StoredChange {
     Put {
         slot: Slot,

@@ -44,3 +44,19 @@ fn terraforms_hidden_arguments_are_refused() {
     sandbox.set("TF_CLI_ARGS_plan", "-var-file=prod.tfvars");
     refuses(&sandbox, "preview", "TF_CLI_ARGS_plan");
 }
+
+#[test]
+fn what_a_newer_plumb_stored_is_refused_by_name() {
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", YAML), ("plan.json", r#"{"plumbPlan": 2, "steps": []}"#)]);
+    refuses(&sandbox, "up --yes --plan plan.json", "format 2");
+
+    let store = |key: &str, json: &str| sandbox.write(&[(&format!("../backend/.pulumi/{key}"), json)]);
+    let resource = r#"{"urn": "urn:pulumi:dev::demo::a:b:C::c", "outputs": {"__plumb": {"novel": "1"}}}"#;
+    let checkpoint = |version| format!(r#"{{"version": {version}, "checkpoint": {{"latest": {{"resources": [{resource}]}}}}}}"#);
+    store("stacks/demo/dev.json", &checkpoint(5));
+    refuses(&sandbox, "stack", "versions 2 to 4\nhint: upgrade plumb");
+    store("stacks/demo/dev.json", &checkpoint(3));
+    refuses(&sandbox, "preview", "`__plumb.novel`");
+    store("journals/demo/dev/one.000000000.json", r#"{"format": 2, "base": "", "changes": []}"#);
+    refuses(&sandbox, "stack export", "`format`");
+}
