@@ -45,6 +45,8 @@ pub struct Settings {
     pub events: Events,
     /// Whether programs and providers should send their debug messages.
     pub debug: bool,
+    /// How much providers should write of their own log, to standard error.
+    pub provider_log_level: Option<u8>,
 }
 
 /// A language, and the project's options for it.
@@ -76,6 +78,7 @@ impl Settings {
             config: Config::default(),
             events,
             debug: false,
+            provider_log_level: None,
         }
     }
 }

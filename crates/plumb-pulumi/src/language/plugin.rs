@@ -44,6 +44,9 @@ pub(crate) async fn plugin_command(
     if matches!(location, Location::Source(_) | Location::Dynamic(_)) {
         command.envs(PlainConfig::of(&host.settings.config).variables()?);
     }
+    if let Some(level) = host.settings.provider_log_level {
+        command.args(["--logtostderr", &format!("-v={level}")]);
+    }
     command.arg(engine_address);
     Ok(command)
 }

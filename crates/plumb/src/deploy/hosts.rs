@@ -75,6 +75,7 @@ pub fn pulumi_settings(app: &App, project: &Project, events: Events) -> plumb_pu
     plumb_pulumi::Settings {
         project: project.name.clone(),
         main: project.main.clone(),
+        provider_log_level: app.flags.verbosity().filter(|_| app.flags.logflow),
         runtime: Runtime { name: project.runtime.clone(), options: project.runtime_options.clone() },
         language_host: (project.plugins.iter())
             .find(|plugin| plugin.kind == "language" && plugin.name == *project.runtime)

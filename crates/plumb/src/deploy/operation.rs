@@ -86,6 +86,7 @@ impl Operation {
                 .require_person("the changes need approval", "pass `--yes` to approve them in advance")?;
         }
         let mut session = Session::open(app, &self.flags.stack).await?;
+        self.flags.view.debug |= app.flags.verbosity().is_some();
         session.set_config(&self.flags.config)?;
         self.run.project = session.project.name.clone();
         self.run.stack = session.stack.name().stack().into();

@@ -1,6 +1,7 @@
 //! Programs, providers and policy packs written with Pulumi's published SDKs.
 
 mod installs;
+mod logging;
 mod node;
 mod plans;
 mod plugins;
