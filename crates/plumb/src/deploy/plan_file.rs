@@ -16,6 +16,13 @@ const FORMAT: u32 = 1;
 /// The time of whatever this command plans afresh.
 static NOW: LazyLock<Timestamp> = LazyLock::new(Timestamp::now);
 
+/// What a plan of any format has.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Header {
+    plumb_plan: u32,
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct File<Inputs> {
@@ -84,13 +91,12 @@ pub fn read(path: &Path, run: &Run, key: &dyn Cipher) -> Result<Plan> {
 
 fn parse(bytes: &[u8], run: &Run, key: &dyn Cipher) -> Result<Plan> {
     const REMAKE: &str = "make one with `plumb preview --save-plan FILE`";
-    let file: File<Box<serde_json::value::RawValue>> =
-        serde_json::from_str(&text::decode(bytes)?).hint(REMAKE)?;
-    if file.plumb_plan != FORMAT {
-        return Err(
-            failure!("it has format {}, and this plumb reads {FORMAT}", file.plumb_plan).with_hint(REMAKE)
-        );
+    let json = text::decode(bytes)?;
+    let Header { plumb_plan: format } = serde_json::from_str(&json).hint(REMAKE)?;
+    if format != FORMAT {
+        return Err(failure!("it has format {format}, and this plumb reads {FORMAT}").with_hint(REMAKE));
     }
+    let file: File<Box<serde_json::value::RawValue>> = serde_json::from_str(&json).hint(REMAKE)?;
     if file.stack != stack_of(run) {
         return Err(failure!("it is for `{}`, not `{}`", file.stack, stack_of(run)).with_hint(REMAKE));
     }
