@@ -96,7 +96,8 @@ impl Declaration {
             );
         }
         if fields.contains_key("default") && fields.contains_key("value") {
-            return Err(failure!("`{key}` cannot have both a `default` and a `value`"));
+            return Err(failure!("`{key}` cannot have both a `default` and a `value`")
+                .with_hint("keep one of the two"));
         }
         let ty = if is_yaml_program { Type::read(fields).unwrap_or(None) } else { Type::read(fields)? };
         let fallback =

@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, path::Path};
 
-use plumb_core::{Config, Context, Result, Segment, Text, Value, bail, json::Cipher};
+use plumb_core::{Config, Context, Result, Segment, Text, Value, failure, json::Cipher};
 
 use crate::{ConfigKey, Document, secure, yaml};
 
@@ -147,14 +147,19 @@ impl StackSettings {
 
     fn refuse_to_enter_a_secret(&self, key: &ConfigKey) -> Result<()> {
         if key.inside.last() == Some(&Segment::Key(secure::KEY.into())) {
-            bail!("cannot change `{key}`: the name `{}` is reserved for secrets", secure::KEY);
+            return Err(failure!(
+                "cannot change `{key}`: the name `{}` is reserved for secrets",
+                secure::KEY
+            )
+            .with_hint("choose another name; `--secret` encrypts a value"));
         }
         let outer = |length| ConfigKey { full: key.full.clone(), inside: key.inside[..length].to_vec() };
         match (0..key.inside.len())
             .map(outer)
             .find(|outer| self.get(outer).and_then(secure::ciphertext).is_some())
         {
-            Some(outer) => bail!("cannot change `{key}`: `{outer}` is a single secret"),
+            Some(outer) => Err(failure!("cannot change `{key}`: `{outer}` is a single secret")
+                .with_hint("set the whole of it, or remove it first with `plumb config rm`")),
             None => Ok(()),
         }
     }

@@ -43,7 +43,9 @@ impl Services {
         let document = Url::parse(&format!("https://{host}/.well-known/terraform.json"))?;
         if !self.known.lock().contains_key(host) {
             let Document::<BTreeMap<String, serde_json::Value>> { content, url } =
-                self.json(host, &document).await?.ok_or_else(|| failure!("`{host}` is not a registry"))?;
+                self.json(host, &document).await?.ok_or_else(|| {
+                    failure!("`{host}` is not a registry").with_hint("check the host in the `source`")
+                })?;
             let addresses = content
                 .into_iter()
                 .filter_map(|(name, at)| Some((name, url.join(at.as_str()?).ok()?.into())));

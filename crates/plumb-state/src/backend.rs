@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, sync::Arc};
 
-use plumb_core::{Context, FailureKind, Map, Result, StackReader, async_trait, bail, failure, text};
+use plumb_core::{Context, FailureKind, Map, Result, StackReader, async_trait, failure, text};
 use plumb_store::{Condition, Store};
 use serde::Deserialize;
 
@@ -120,7 +120,8 @@ fn layout_in(meta: &[u8]) -> Result<Layout> {
     match serde_saphyr::from_str::<Meta>(&text::decode(meta)?)?.version {
         0 => Ok(Layout::Legacy),
         1 => Ok(Layout::ByProject),
-        version => bail!("the backend's layout is version {version}, and plumb knows only 0 and 1"),
+        version => Err(failure!("the backend's layout is version {version}, and plumb knows only 0 and 1")
+            .with_hint("upgrade plumb")),
     }
 }
 
@@ -135,7 +136,8 @@ impl StackReader for Reader {
         let name = StackName::parse(name, Some(&self.project))?;
         self.backend.handle(&name).outputs(true).await.map_err(|failure| match failure.kind {
             // The selected stack exists, so this must not end in the exit code that says otherwise.
-            FailureKind::NoStack => failure!("the referenced stack `{name}` does not exist"),
+            FailureKind::NoStack => failure!("the referenced stack `{name}` does not exist")
+                .with_hint("`plumb stack ls --all` lists the stacks of this backend"),
             _ => failure.within(format!("cannot read the outputs of `{name}`")),
         })
     }

@@ -1,6 +1,6 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use plumb_core::{Diagnostic, Result, bail};
+use plumb_core::{Diagnostic, Result, bail, failure};
 use plumb_os::env;
 use plumb_store::Environment;
 
@@ -58,7 +58,10 @@ impl Options {
     pub fn from_environment() -> Result<Self> {
         let defaults = Self::default();
         let compression = match (switched_on("GZIP"), switched_on("ZSTD")) {
-            (true, true) => bail!("`PULUMI_DIY_BACKEND_GZIP` and `PULUMI_DIY_BACKEND_ZSTD` are both set"),
+            (true, true) => {
+                return Err(failure!("`PULUMI_DIY_BACKEND_GZIP` and `PULUMI_DIY_BACKEND_ZSTD` are both set")
+                    .with_hint("unset one of the two"));
+            }
             (true, false) => Compression::Gzip,
             (false, true) => Compression::Zstd,
             (false, false) => Compression::None,

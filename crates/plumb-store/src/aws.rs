@@ -76,7 +76,10 @@ impl Aws {
             Some(role) => SharedCredentialsProvider::new(
                 AssumeRoleProvider::builder(role).configure(&config).build().await,
             ),
-            None => config.credentials_provider().ok_or_else(|| failure!("there are no AWS credentials"))?,
+            None => config.credentials_provider().ok_or_else(|| {
+                failure!("there are no AWS credentials")
+                    .with_hint("set `AWS_PROFILE`, or `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`")
+            })?,
         };
         let fips = options.flag(&["fips"])? || config.use_fips() == Some(true);
         let dual_stack = options.flag(&["dualstack"])? || config.use_dual_stack() == Some(true);

@@ -68,7 +68,8 @@ pub fn rename(snapshot: &Snapshot, layout: &Layout, change: &Move) -> Result<(Sn
     for entry in &snapshot.resources {
         let Some(to) = address_of(entry).and_then(|address| change.apply(&address, 0)) else { continue };
         if taken.contains(&*to.to_string()) {
-            bail!("cannot move `{}`: the stack already has `{to}`", entry.label());
+            return Err(failure!("cannot move `{}`: the stack already has `{to}`", entry.label())
+                .with_hint("choose another address, or move that resource first"));
         }
         destinations.insert(entry.urn.clone(), to);
     }

@@ -56,7 +56,10 @@ async fn stack_outputs(provider: &Terraform, config: &Map) -> Result<Vec<(Text, 
 
 fn state_outputs(bytes: Option<Vec<u8>>) -> Result<Vec<(Text, Value)>> {
     let bytes = bytes.filter(|bytes| !bytes.is_empty());
-    let bytes = bytes.ok_or_else(|| failure!("that backend holds no state for this workspace"))?;
+    let bytes = bytes.ok_or_else(|| {
+        failure!("that backend holds no state for this workspace")
+            .with_hint("check `config` and `workspace`, or apply that configuration first")
+    })?;
     let state = StateFile::parse(&bytes).context("cannot read the remote state")?;
     let read = |(name, stored): (Text, plumb_core::Value)| {
         let typed = Map::from(["type", "value"].map(|key| (key, stored.get(key).cloned())));

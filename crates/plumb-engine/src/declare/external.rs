@@ -46,7 +46,10 @@ impl Engine {
             let subject = Subject::Existing { id, known: &base.inputs };
             let request = ReadRequest { urn: &base.urn, subject, timeout: base.settings().timeouts.read };
             let object = self.look(provider.read(request)).await?;
-            let object = object.ok_or_else(|| failure!("cannot read `{id}`: no such object exists"))?;
+            let object = object.ok_or_else(|| {
+                failure!("cannot read `{id}`: no such object exists")
+                    .with_hint("check the ID, and the provider's account and region")
+            })?;
             Ok(Arc::new(self.absorb(&base, Object { inputs: None, ..object }, provider.traits())))
         };
         let new = read.await.inspect_err(|_| self.conclude_failed(&step, None))?;

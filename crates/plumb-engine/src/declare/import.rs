@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use plumb_core::{
     Action, Change, Failure, Import, ImportMode, Op, ReadRequest, Reason, Removal, Resource, Result, Slot,
-    Step, Subject, bail, failure,
+    Step, Subject, failure,
 };
 
 use super::{Declaration, Settled, managed::Work};
@@ -51,8 +51,10 @@ impl Engine {
         let timeout = declaration.goal.options.timeouts.read;
         let request = ReadRequest { urn: declaration.urn(), subject: Subject::Import(import), timeout };
         let object = self.look(provider.read(request)).await?;
-        let object =
-            object.ok_or_else(|| failure!("cannot import `{}`: no such object exists", import.id))?;
+        let object = object.ok_or_else(|| {
+            failure!("cannot import `{}`: no such object exists", import.id)
+                .with_hint("check the ID, and the provider's account and region")
+        })?;
         let mut imported = self.absorb(&declaration.fresh(), object, provider.traits());
         let planned = match &import.mode {
             ImportMode::Command { properties } => {
@@ -70,10 +72,11 @@ impl Engine {
         if let Some(path) = planned.iter().flat_map(|planned| planned.diff.replacing_paths()).next()
             && import.mode == ImportMode::Option
         {
-            bail!(
+            return Err(failure!(
                 "cannot import `{}`: its `{path}` differs from the program's, and cannot change in place",
                 import.id
-            );
+            )
+            .with_hint("give the property the object's value; it can be changed after the import"));
         }
 
         let imported = Arc::new(imported);

@@ -134,7 +134,11 @@ fn aliases(run: &Run, goal: &Goal, parent_aliases: &[Urn]) -> Result<Vec<Urn>> {
     // An address says where it moved from in full, and its name has nothing to do with its parent's.
     if let Some(parent) = goal.parent.as_ref().filter(|_| goal.placement.is_none()) {
         if parent_aliases.len().saturating_mul(all.len() + 1) > MAX_ALIASES {
-            bail!("`{}` and its parents have more than {MAX_ALIASES} combinations of aliases", goal.name);
+            return Err(failure!(
+                "`{}` and its parents have more than {MAX_ALIASES} combinations of aliases",
+                goal.name
+            )
+            .with_hint("remove the aliases that every stack has already been updated with"));
         }
         let identities: Vec<Urn> = std::iter::once(goal.urn(run)).chain(all.clone()).collect();
         for old_parent in parent_aliases {

@@ -156,7 +156,9 @@ impl Tree {
                 .with_hint("a module cannot call itself"));
         }
         match &request.source {
-            ModuleSource::Local(_) if !request.version.is_empty() => bail!("a local module has no `version`"),
+            ModuleSource::Local(_) if !request.version.is_empty() => {
+                return Err(failure!("a local module has no `version`").with_hint("remove `version`"));
+            }
             ModuleSource::Local(path) => Ok(joined(&self.0[request.caller.0].folder, path)),
             ModuleSource::Packaged { package, folder } => {
                 let installer = installer.get_or_init(|| {
@@ -200,8 +202,10 @@ fn read_once(
     if let Some(module) = read.get(folder) {
         return Ok(module.clone());
     }
-    configuration_files(&root.join(folder))
-        .map_err(|_| failure!("there is no folder `{}`", folder.display()))?;
+    configuration_files(&root.join(folder)).map_err(|_| {
+        failure!("there is no folder `{}`", folder.display())
+            .with_hint("a local `source` starts from the calling module's folder")
+    })?;
     let module = Arc::new(Module::read(root, folder, problems)?);
     read.insert(folder.to_owned(), module.clone());
     Ok(module)

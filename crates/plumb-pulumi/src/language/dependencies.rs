@@ -34,8 +34,10 @@ pub(crate) async fn install(host: &Host, sdks: &[PathBuf]) -> Result<()> {
 }
 
 pub(super) async fn node(folder: &Path, options: &Map) -> Result<()> {
-    let folder =
-        holder_of(folder, "package.json").ok_or_else(|| failure!("the project has no `package.json`"))?;
+    let folder = holder_of(folder, "package.json").ok_or_else(|| {
+        failure!("the project has no `package.json`")
+            .with_hint("make one with `npm init --yes && npm install @pulumi/pulumi`")
+    })?;
     let locked = |folder: &Path| {
         NODE_MANAGERS.iter().find(|(lock, _)| folder.join(lock).is_file()).map(|(_, name)| *name)
     };

@@ -32,11 +32,13 @@ pub(super) async fn build(folder: &Path, options: &Map) -> Result<PathBuf> {
     let target = text_option(options, "buildTarget")?;
     if let Some(binary) = text_option(options, "binary")? {
         if target.is_some() {
-            return Err(failure!("the runtime options `binary` and `buildTarget` exclude each other"));
+            return Err(failure!("the runtime options `binary` and `buildTarget` exclude each other")
+                .with_hint("remove one of the two from the project file"));
         }
         let found = which::which(folder.join(binary)).or_else(|_| which::which(binary));
         return found.map_err(|_| {
             failure!("the runtime option `binary` names `{binary}`, which is not an executable")
+                .with_hint("build it first, or remove the option")
         });
     }
     let executable = match target {

@@ -191,7 +191,9 @@ fn text_option<'a>(options: &'a Map, name: &str) -> Result<Option<&'a str>> {
 
 /// A tool on `PATH`.
 fn tool(name: &str, purpose: &str) -> Result<Command> {
-    let path =
-        which::which(name).map_err(|_| failure!("`{name}` is needed {purpose}, and is not on PATH"))?;
+    let path = which::which(name).map_err(|_| {
+        failure!("`{name}` is needed {purpose}, and is not on PATH")
+            .with_hint("install it, or add its folder to PATH")
+    })?;
     Ok(Command::new(path))
 }

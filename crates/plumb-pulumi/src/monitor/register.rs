@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use plumb_core::{
     Goal, INTERNAL_KEY, Kind, Map, PROVIDER_TYPE_PREFIX, Registered, Result, STACK_TYPE, Status, Text, Value,
-    bail, json, package_of,
+    bail, failure, json, package_of,
 };
 use plumb_pulumi_proto as pb;
 use url::Url;
@@ -124,7 +124,9 @@ impl Session {
 
     async fn goal(&self, mut goal: Goal, mut request: pb::RegisterRequest) -> Result<Goal> {
         if !request.state_migrations.is_empty() {
-            bail!("plumb does not support the option `stateMigrations`");
+            return Err(failure!("plumb does not support the option `stateMigrations`").with_hint(
+                "remove the option; `aliases` and `plumb state rename` keep a resource through a rename",
+            ));
         }
         goal.kind = match (request.remote, request.custom) {
             (true, _) => Kind::Remote,

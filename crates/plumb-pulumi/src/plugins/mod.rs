@@ -83,6 +83,7 @@ pub(crate) fn find(settings: &Settings, spec: &PackageSpec) -> Result<Option<Loc
             failure!(
                 "the project's plugin folder `{folder}` holds neither `{executable}` nor `{SOURCE_MANIFEST}`"
             )
+            .with_hint("build the plugin, or correct its `path` in the project file")
         };
         return Location::in_folder(&local.folder, "resource", &spec.name).map(Some).ok_or_else(missing);
     }

@@ -139,7 +139,7 @@ impl Source {
                     release.assets.as_array().into_iter().flatten().find(|asset| asset["name"] == *file);
                 let url = asset.and_then(|asset| asset["url"].as_str());
                 get(
-                    url.ok_or_else(|| failure!("the release v{version} of {repository} has no `{file}`"))?,
+                    url.ok_or_else(|| failure!("the release v{version} of {repository} has no `{file}`").with_hint("choose a version that is built for this platform, or use `plumb plugin install --file`"))?,
                     &token,
                 )?
             }

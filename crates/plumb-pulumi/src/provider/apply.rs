@@ -165,12 +165,18 @@ fn partial(status: &Status) -> Option<(pb::ErrorResourceInitFailed, Failure)> {
 /// The object exists, so it is recorded even if its outputs are faulty.
 fn applied(Raw { id, outputs, refresh_first }: Raw, failure: Option<Failure>) -> Applied {
     let Some(id) = wire::text(&id) else {
-        return Applied::InDoubt(failure!("the provider reported success, but gave the object no ID"));
+        return Applied::InDoubt(
+            failure!("the provider reported success, but gave the object no ID")
+                .with_hint("report this to the provider's authors, and look for an object that it left"),
+        );
     };
     let (outputs, fault) = match wire::decode(outputs) {
         Ok(outputs) if outputs.contains_unknown() => (
             outputs.rewrite(|value| matches!(value, Value::Unknown(_)).then_some(Value::Null)),
-            Some(failure!("the provider left an output unknown, outside a preview")),
+            Some(
+                failure!("the provider left an output unknown, outside a preview")
+                    .with_hint("report this to the provider's authors"),
+            ),
         ),
         Ok(outputs) => (outputs, None),
         Err(failure) => (Map::new(), Some(failure.within("could not read the provider's answer"))),

@@ -1,6 +1,6 @@
 //! Components that a provider builds, and their methods.
 
-use plumb_core::{Failure, Goal, Invocation, Kind, Options, Registered, Result, Returned, Status, bail};
+use plumb_core::{Failure, Goal, Invocation, Kind, Options, Registered, Result, Returned, Status, failure};
 use plumb_pulumi_proto as pb;
 
 use super::{Configured, rejected};
@@ -12,7 +12,8 @@ use crate::{
 impl Configured {
     pub(super) async fn construct(&self, goal: &Goal, session: &Session) -> Result<Registered> {
         if !self.dialect.secrets {
-            bail!("the provider does not understand secrets, so it may not build components");
+            return Err(failure!("the provider does not understand secrets, so it may not build components")
+                .with_hint("upgrade the provider"));
         }
         let run = session.monitor.run();
         let (config, options) = (PlainConfig::of(&run.config), wire::encode_options(goal));

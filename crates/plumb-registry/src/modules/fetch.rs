@@ -41,8 +41,14 @@ pub(super) async fn choose_version(
         version: String,
     }
     let url = services.discover(host, "modules.v1").await?.join(&format!("{path}/versions"))?;
-    let listing: Listing =
-        services.json(host, &url).await?.ok_or_else(|| failure!("the registry has no such module"))?.content;
+    let listing: Listing = services
+        .json(host, &url)
+        .await?
+        .ok_or_else(|| {
+            failure!("the registry has no such module")
+                .with_hint("check its `source`; a private registry needs a token in `TF_TOKEN_<host>`")
+        })?
+        .content;
     let releases = listing.modules.iter().flat_map(|module| &module.versions);
     let offered: Vec<Version> =
         releases.filter_map(|release| parse_version(&release.version)).sorted().collect();

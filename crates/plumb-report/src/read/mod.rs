@@ -72,7 +72,9 @@ fn nothing_found(text: &str, ends_midway: bool) -> Failure {
     let failure = match values.find_map(|value| value.err()) {
         _ if ends_midway => failure!("its JSON is cut off"),
         Some(error) if text.trim_start().starts_with('{') => failure!("its JSON is damaged: {error}"),
-        _ => failure!("it holds no events and no plan"),
+        _ => failure!("it holds no events and no plan").with_hint(
+            "give it the file of `--event-log`, or the output of `preview --json` or `tofu show -json PLAN`",
+        ),
     };
     failure.with_hint(
         "give an event log (`--event-log`), or the output of `preview --json` or `tofu show -json PLAN`",

@@ -13,7 +13,7 @@ mod seal;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use plumb_core::{Context, Map, Resource, Result, Snapshot, Value, bail, failure, json};
+use plumb_core::{Context, Map, Resource, Result, Snapshot, Value, failure, json};
 
 pub use self::{
     envelope::{Mark, parse_checkpoint},
@@ -137,7 +137,8 @@ impl Deployment {
 
 pub async fn open_key(provider: Option<&SecretsProvider>, keyring: &Keyring) -> Result<SecretsManager> {
     let Some(provider) = provider else {
-        bail!("the state has encrypted secrets, but does not say which key encrypts them");
+        return Err(failure!("the state has encrypted secrets, but does not say which key encrypts them")
+            .with_hint("export the state again, with its `secrets_providers`, or with `--show-secrets`"));
     };
     keyring.open(provider).await
 }

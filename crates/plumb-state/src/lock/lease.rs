@@ -49,6 +49,7 @@ impl Tenure {
     pub fn lose(&self) -> Failure {
         self.0.lost.store(true, Ordering::Relaxed);
         failure!("this run has lost the stack's lock: it was cancelled, or another run took over")
+            .with_hint("wait for the other run, then see what is left to do with `plumb preview`")
     }
 
     /// Replaces the checkpoint, unless the lock is lost or the checkpoint has changed.
@@ -65,7 +66,8 @@ impl Tenure {
             return Ok(());
         }
         self.lose();
-        Err(failure!("the state in `{}` was replaced while this run held its lock", stack.location()))
+        Err(failure!("the state in `{}` was replaced while this run held its lock", stack.location())
+            .with_hint("see who wrote it with `plumb stack history`, then run `plumb preview`"))
     }
 
     async fn version(&self) -> Result<Version> {

@@ -25,7 +25,7 @@ impl Key {
         let (nonce, mut sealed) =
             parts(ciphertext).ok_or_else(|| failure!("it is not of the form `v1:NONCE:CIPHERTEXT`"))?;
         let plaintext = (self.0.open_in_place(nonce, Aad::empty(), &mut sealed))
-            .map_err(|_| failure!("it was encrypted with another key, or has been altered"))?;
+            .map_err(|_| failure!("it was encrypted with another key, or has been altered").with_hint("set a setting again with `plumb config set --secret`, or restore the key that the stack file had"))?;
         Ok(str::from_utf8(plaintext)?.to_owned())
     }
 }

@@ -40,7 +40,10 @@ pub fn from_environment() -> Result<Option<String>> {
 pub fn open(stored_salt: &str, given: Option<String>, prompt: Option<&Prompt>) -> Result<Key> {
     let (salt, check) = (stored_salt.strip_prefix("v1:").and_then(|rest| rest.split_once(':')))
         .and_then(|(salt, check)| Some((BASE64_STANDARD.decode(salt).ok()?, check)))
-        .ok_or_else(|| failure!("the stack's `encryptionsalt` is not of the form `v1:SALT:CHECK`"))?;
+        .ok_or_else(|| {
+            failure!("the stack's `encryptionsalt` is not of the form `v1:SALT:CHECK`")
+                .with_hint("restore that line of the stack file from version control")
+        })?;
     let attempts = if given.is_some() { 1 } else { ATTEMPTS };
     for attempt in 0..attempts {
         let ask = if attempt == 0 { Ask::Existing } else { Ask::Again };

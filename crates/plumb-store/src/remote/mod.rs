@@ -63,7 +63,11 @@ pub async fn open(url: &str, environment: &Environment) -> Result<Arc<dyn Store>
     let path = percent_encoding::percent_decode_str(url.path().trim_matches('/')).decode_utf8()?;
     let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
     let prefix = options.take(&["prefix"]).unwrap_or_default() + &folder;
-    let host = || url.host_str().ok_or_else(|| failure!("the URL names no bucket"));
+    let host = || {
+        url.host_str().ok_or_else(|| {
+            failure!("the URL names no bucket").with_hint("write one such as `s3://BUCKET/FOLDER`")
+        })
+    };
     let (service, origin): (Box<dyn Service>, _) = match url.scheme() {
         "s3" => (Box::new(s3::open(host()?, options, environment).await?), format!("s3://{}/", host()?)),
         "gs" => {

@@ -110,7 +110,12 @@ fn parse_handshake(line: &str) -> Result<(Protocol, String)> {
     let protocol = match version {
         "5" => Protocol::Five,
         "6" => Protocol::Six,
-        _ => bail!("it speaks Terraform's plugin protocol {version}, and plumb speaks 5 and 6"),
+        _ => {
+            return Err(failure!(
+                "it speaks Terraform's plugin protocol {version}, and plumb speaks 5 and 6"
+            )
+            .with_hint("use a newer version of the provider"));
+        }
     };
     match (network, address.parse::<SocketAddr>()) {
         ("unix", _) => Ok((protocol, format!("unix://{address}"))),

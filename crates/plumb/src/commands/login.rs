@@ -76,9 +76,10 @@ impl Logout {
     pub fn run(self, app: &App) -> Result<()> {
         let url = match self.all {
             true => None,
-            false => Some(
-                self.location.url().or(app.home.login()?).ok_or_else(|| failure!("you are not logged in"))?,
-            ),
+            false => Some(self.location.url().or(app.home.login()?).ok_or_else(|| {
+                failure!("you are not logged in")
+                    .with_hint("`plumb whoami --verbose` shows the backend in use")
+            })?),
         };
         app.home.log_out(url.as_deref())?;
         terminal::note(format!(

@@ -95,7 +95,10 @@ impl Install {
         let mut spec = PackageSpec::named(name);
         (spec.version, spec.download_url) = (self.version.map(Into::into), self.server.map(Into::into));
         if let Some(checksum) = self.checksum {
-            let bytes = hex::decode(&checksum).map_err(|_| failure!("`{checksum}` is not hexadecimal"))?;
+            let bytes = hex::decode(&checksum).map_err(|_| {
+                failure!("`{checksum}` is not hexadecimal")
+                    .with_hint("give the 64 digits that `sha256sum` prints for the archive")
+            })?;
             let (os, arch) = plumb_plugin::platform();
             spec.checksums.insert(format!("{os}-{arch}"), bytes);
         }

@@ -109,6 +109,7 @@ impl Entry {
                 "`{}` needs a type, a name and, unless it is a component, an ID",
                 self.name
             )
+            .with_hint("run `plumb import TYPE NAME ID`, or complete the entry in the `--file`")
             .of_kind(FailureKind::Usage));
         }
         Ok(())
@@ -154,6 +155,7 @@ impl Import {
             (Some(true), _) => import_code::dialect(project).map(drop),
             (_, Some(_)) => {
                 Err(failure!("with `--generate-code=false` there is nothing to write to `--out`")
+                    .with_hint("leave out one of the two")
                     .of_kind(FailureKind::Usage))
             }
             _ => Ok(()),
@@ -256,7 +258,8 @@ impl Listing {
                 return Err(failure!(
                     "the parent `{parent}` of `{}` is neither listed nor in `nameTable`",
                     first.name
-                ));
+                )
+                .with_hint("add its URN to `nameTable`, or list it under `resources`"));
             }
             known.extend(ready.iter().map(|entry| &entry.name));
             generations.push(ready);
@@ -288,8 +291,12 @@ impl Listing {
             monitor.prior().resources.iter().filter(|one| one.urn.is_provider() && !one.condemned);
         if let Some(name) = &entry.provider {
             let provider = providers.find(|one| urns.get(name) == Some(&one.urn));
-            goal.provider.explicit =
-                provider.ok_or_else(|| failure!("the stack has no provider `{name}`"))?.as_provider();
+            goal.provider.explicit = provider
+                .ok_or_else(|| {
+                    failure!("the stack has no provider `{name}`")
+                        .with_hint("give the URN of a provider that `plumb stack --show-urns` lists")
+                })?
+                .as_provider();
         } else if entry.version.is_some() || entry.plugin_download_url.is_some() {
             goal.provider.package = Some(PackageSpec {
                 version: entry.version.as_deref().map(|version| version.trim_start_matches('v').into()),

@@ -243,7 +243,8 @@ impl Operation {
         for (urn, failure) in departures {
             deployment.events.report(Diagnostic::from(failure).about(&urn));
         }
-        Err(failure!("the saved plan does not allow this update, and nothing was changed"))
+        Err(failure!("the saved plan does not allow this update, and nothing was changed")
+            .with_hint("make a new one with `plumb preview --save-plan FILE`, and have it reviewed"))
     }
 
     fn question(&self) -> &'static str {
@@ -285,9 +286,9 @@ impl Operation {
 
 fn succeeded(outcome: Outcome) -> Result<Outcome> {
     match (outcome.interrupted, outcome.summary.failed) {
-        (true, _) => {
-            Err(failure!("cancelled; all that was finished is on record").of_kind(FailureKind::Cancelled))
-        }
+        (true, _) => Err(failure!("cancelled; all that was finished is on record")
+            .with_hint("run the command again to go on")
+            .of_kind(FailureKind::Cancelled)),
         (_, true) => Err(Failure::reported()),
         _ => Ok(outcome),
     }

@@ -33,7 +33,11 @@ pub fn choose(
         return Ok(Some(hosts.pulumi.client_program(address)));
     }
     Ok(Some(match &*project.runtime {
-        "" => return Err(failure!("`{}` names no `runtime`", plumb_project::shown(project.path()))),
+        "" => {
+            return Err(failure!("`{}` names no `runtime`", plumb_project::shown(project.path())).with_hint(
+                "add a line such as `runtime: nodejs`; the others built in are python, go, yaml and hcl",
+            ));
+        }
         plumb_yaml::RUNTIME => {
             Arc::new(Yaml::new(project.clone(), hosts.clone(), plumb_pulumi::require_version))
         }

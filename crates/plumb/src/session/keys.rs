@@ -29,7 +29,8 @@ pub fn record_key(settings: &mut StackSettings, provider: &SecretsProvider) -> R
             KeySettings { provider: Some(url), salt: None, encrypted_key: Some(encrypted_key) }
         }
         SecretsProvider::Other { kind, .. } => {
-            return Err(failure!("plumb cannot use the `{kind}` secrets provider"));
+            return Err(failure!("plumb cannot use the `{kind}` secrets provider")
+                .with_hint("convert the stack with `pulumi stack change-secrets-provider passphrase`"));
         }
     };
     settings.set_key_settings(&new)

@@ -125,7 +125,10 @@ impl Session {
     pub async fn copy_settings(&mut self, source: &mut Self, only: Option<ConfigKey>) -> Result<()> {
         let all = || source.settings.entries().map(|(full, _)| ConfigKey::whole(full.clone())).collect();
         for name in only.map_or_else(all, |name| vec![name]) {
-            let missing = || failure!("`{}` has no setting `{name}`", source.stack.name().stack());
+            let missing = || {
+                failure!("`{}` has no setting `{name}`", source.stack.name().stack())
+                    .with_hint("`plumb config --stack NAME` lists a stack's settings")
+            };
             let mut value = source.settings.get(&name).ok_or_else(missing)?.clone();
             if secure::holds_secret(&value) {
                 value = secure::decrypt(&value, &source.secrets().await?)?;

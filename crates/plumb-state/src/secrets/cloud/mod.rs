@@ -6,7 +6,7 @@ mod vault;
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use plumb_core::{Context, Failure, Result, bail, failure};
+use plumb_core::{Context, Failure, Result, failure};
 use plumb_store::{Environment, UrlOptions};
 use reqwest::{ClientBuilder, RequestBuilder, StatusCode};
 use serde_json::Value;
@@ -46,7 +46,8 @@ async fn call(url: &str, direction: Direction, bytes: &[u8], environment: &Envir
     let (name, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (name, options) = (name.trim_start_matches('/'), UrlOptions::parse(query));
     match scheme {
-        "awskms" | "hashivault" if name.is_empty() => bail!("the URL names no key"),
+        "awskms" | "hashivault" if name.is_empty() => Err(failure!("the URL names no key")
+            .with_hint("write one such as `awskms://alias/NAME` or `hashivault://KEY`")),
         "awskms" => Box::pin(aws_kms::call(name, options, direction, bytes, environment)).await,
         "hashivault" => vault::call(name, options, direction, bytes, environment).await,
         _ => Err(failure!("plumb does not support the `{scheme}` secrets provider").with_hint(

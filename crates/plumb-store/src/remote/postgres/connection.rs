@@ -103,6 +103,9 @@ fn security(mode: Option<&str>, root: Option<&str>) -> Result<(SslMode, Verify)>
         "require" if root.is_none() => (SslMode::Require, Verify::Nothing),
         "require" | "verify-ca" => (SslMode::Require, Verify::Chain),
         "verify-full" => (SslMode::Require, Verify::ChainAndName),
-        other => bail!("`{other}` is not an `sslmode`"),
+        other => {
+            return Err(failure!("`{other}` is not an `sslmode`")
+                .with_hint("use `disable`, `prefer`, `require`, `verify-ca` or `verify-full`"));
+        }
     })
 }

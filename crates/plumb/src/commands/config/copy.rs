@@ -1,4 +1,4 @@
-use plumb_core::{Result, bail};
+use plumb_core::{Result, failure};
 use plumb_project::ConfigKey;
 
 use crate::session::Session;
@@ -20,7 +20,8 @@ impl Arguments {
     pub async fn run(self, mut source: Session) -> Result<()> {
         let stack = source.workspace.stack(Some(&self.dest)).await?;
         if stack.name() == source.stack.name() {
-            bail!("`{}` is both the source and the destination", self.dest);
+            return Err(failure!("`{}` is both the source and the destination", self.dest)
+                .with_hint("name another stack with `--dest` or `--stack`"));
         }
         let mut destination = Session::of(source.workspace.clone(), stack, None)?;
         let key =

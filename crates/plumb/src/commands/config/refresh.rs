@@ -22,7 +22,8 @@ impl Arguments {
             return Err(failure!(
                 "stack `{}` has had no update to take settings from",
                 session.stack.name().stack()
-            ));
+            )
+            .with_hint("give it settings with `plumb config set` or `plumb config cp`"));
         };
         let settings = &mut session.settings;
         let names: Vec<_> = settings.entries().map(|(name, _)| name.clone()).collect();

@@ -85,7 +85,8 @@ impl Type {
             Self::Bool => (typed.to_lowercase().parse::<bool>().ok().map(Value::from), "`true` or `false`"),
             Self::Float => (typed.parse().ok().filter(Number::is_finite).map(Value::from), "a number"),
         };
-        value.ok_or_else(|| failure!("`{typed}` is not {expected}"))
+        value
+            .ok_or_else(|| failure!("`{typed}` is not {expected}").with_hint("change the value, or `--type`"))
     }
 }
 

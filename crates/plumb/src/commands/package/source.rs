@@ -4,8 +4,8 @@ use std::path::Path;
 
 use plumb_builtin::Builtins;
 use plumb_core::{
-    Config, Context, Map, PackageSpec, ProviderHost, Result, Text, Value, bail, failure,
-    limits::LARGEST_RECORD, text,
+    Config, Context, Map, PackageSpec, ProviderHost, Result, Text, Value, failure, limits::LARGEST_RECORD,
+    text,
 };
 use plumb_module::{MODULE_PLUGIN, Modules};
 use plumb_project::{Document, Project};
@@ -164,7 +164,10 @@ impl Source {
         let (name, version) = self.name_and_version();
         let name = match local {
             Some(local) => &local.name,
-            None if is_path(name) => bail!("there is no plugin at `{name}`"),
+            None if is_path(name) => {
+                return Err(failure!("there is no plugin at `{name}`")
+                    .with_hint("give the path of a plugin's executable or folder"));
+            }
             None if plumb_schema::is_package_name(name) => name,
             None => {
                 return Err(failure!("plumb cannot get a package from `{name}`").with_hint(format!(
@@ -178,7 +181,7 @@ impl Source {
 
     fn read_schema(&self, path: &Path) -> Result<Text> {
         if !self.parameters.is_empty() {
-            bail!("a schema file takes no parameters");
+            return Err(failure!("a schema file takes no parameters").with_hint("give the file's path alone"));
         }
         let bytes = plumb_os::read_file(path, LARGEST_RECORD)?;
         let content = text::decode(&bytes).with_context(|| format!("cannot read `{}`", self.source))?;

@@ -90,9 +90,12 @@ fn refuse_unusable(format: Format, options: &GraphOptions) -> Result<()> {
         Format::Mermaid if !colours.into_iter().flatten().all(is_word) => {
             failure!("Mermaid takes a colour only as a name or as `#rrggbb`")
         }
-        Format::Mermaid if options.dot_fragment.is_some() => failure!("`--dot-fragment` applies only to DOT"),
+        Format::Mermaid if options.dot_fragment.is_some() => {
+            failure!("`--dot-fragment` applies only to DOT").with_hint("leave it out, or pass `--format dot`")
+        }
         Format::Html if *options != GraphOptions::default() => {
             failure!("the flags for edges, labels and fragments do not apply to HTML")
+                .with_hint("leave them out, or pass `--format dot`")
         }
         _ => return Ok(()),
     };

@@ -45,7 +45,8 @@ impl Arguments {
             return adoption.run(app).await.with_context(|| format!("cannot adopt {origin}"));
         }
         if self.workspace.is_some() {
-            return Err(failure!("`--workspace` is only for a Terraform state, and {origin} is not one"));
+            return Err(failure!("`--workspace` is only for a Terraform state, and {origin} is not one")
+                .with_hint("leave it out"));
         }
         let deployment = Deployment::parse(&bytes).with_context(|| format!("cannot import {origin}"))?;
         let (workspace, mut stack) = self.stack.open(app).await?;

@@ -46,8 +46,10 @@ impl Arguments {
                 terminal::print_table(["NAME", "VALUE"], tags.into_iter().map(<[String; 2]>::from))
             }
             Command::Get { name } => {
-                let missing =
-                    || failure!("stack tag '{name}' not found for stack '{}'", stack.name().stack());
+                let missing = || {
+                    failure!("stack tag '{name}' not found for stack '{}'", stack.name().stack())
+                        .with_hint("`plumb stack tag ls` lists the tags")
+                };
                 terminal::print(tags.get(&name).ok_or_else(missing)?)
             }
             Command::Set { name, value } => {

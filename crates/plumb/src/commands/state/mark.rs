@@ -41,7 +41,8 @@ impl Arguments {
         let mut chosen = if self.all { slots(snapshot, |_| true) } else { pick(snapshot, &self.resources)? };
         chosen.retain(|slot| mark.suits(&snapshot.resources[*slot]));
         if chosen.is_empty() && !self.all {
-            return Err(failure!("cannot {} that: it is not a live, managed object", mark.verb()));
+            return Err(failure!("cannot {} that: it is not a live, managed object", mark.verb())
+                .with_hint("choose one that `plumb state ls` lists, and that is not only read"));
         }
         let mut edit = Edit { snapshot: snapshot.clone(), lines: Vec::new() };
         for slot in chosen {

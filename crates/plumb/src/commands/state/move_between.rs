@@ -1,4 +1,4 @@
-use plumb_core::{Context, Result, Snapshot, bail};
+use plumb_core::{Context, Result, Snapshot, failure};
 use plumb_state::Stack;
 
 use super::{
@@ -42,7 +42,11 @@ impl Arguments {
         let source = workspace.stack(self.source.as_deref()).await?;
         let destination = workspace.stack(self.dest.as_deref()).await?;
         if source.name() == destination.name() {
-            bail!("`{}` is both the source and the destination", workspace.shown(source.name()));
+            return Err(failure!(
+                "`{}` is both the source and the destination",
+                workspace.shown(source.name())
+            )
+            .with_hint("name another stack with `--dest`"));
         }
         let shown = self.plan(&source.load().await?, &destination, &destination.load().await?)?.lines;
         ask(app, self.yes, &source, &shown)?;

@@ -52,7 +52,8 @@ impl Arguments {
 
     fn new_urn(&self, snapshot: &Snapshot, old: &Urn) -> Result<Urn> {
         if !snapshot.resources.iter().any(|entry| entry.urn == *old) {
-            bail!("`{old}` is a pattern, and only one resource can be renamed at a time");
+            return Err(failure!("`{old}` is a pattern, and only one resource can be renamed at a time")
+                .with_hint("give its whole URN; `plumb state ls` lists them"));
         }
         if old.is_root() {
             return Err(failure!("`{old}` is the stack itself").with_hint("use `plumb stack rename`"));
@@ -62,7 +63,8 @@ impl Arguments {
         }
         let new = Urn::from_parts(old.stack(), old.project(), old.qualified_type(), &self.new);
         if snapshot.resources.iter().any(|entry| entry.urn == new) {
-            bail!("the stack already has `{new}`");
+            return Err(failure!("the stack already has `{new}`")
+                .with_hint("choose another name, or rename that resource first"));
         }
         Ok(new)
     }
