@@ -6,6 +6,7 @@
 mod cache;
 mod fuzz;
 mod languages;
+mod manual;
 mod mutation;
 mod relay;
 mod servers;
@@ -18,7 +19,7 @@ use std::{
     process::Command,
 };
 
-pub use self::{cache::*, fuzz::*, languages::*, relay::*, servers::*, terraform::*};
+pub use self::{cache::*, fuzz::*, languages::*, manual::*, relay::*, servers::*, terraform::*};
 
 /// The `plumb` binary: `PLUMB_TEST_BINARY`, or else `fallback`, usually `env!("CARGO_BIN_EXE_plumb")`.
 pub fn binary(fallback: impl AsRef<Path>) -> PathBuf {

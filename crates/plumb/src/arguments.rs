@@ -1,5 +1,8 @@
 //! Reading the command line as Pulumi's users and tools write it.
 
+#[cfg(test)]
+mod examples;
+
 use std::{ffi::OsString, path::PathBuf};
 
 use clap::{
@@ -201,20 +204,5 @@ mod tests {
     #[test]
     fn no_two_flags_collide() {
         adapt(Invocation::command()).debug_assert();
-    }
-
-    #[test]
-    fn every_command_shows_an_example() {
-        fn without_example(command: &clap::Command, found: &mut Vec<String>) {
-            let example = command.get_after_help().or(command.get_after_long_help());
-            if !command.has_subcommands() && !example.is_some_and(|text| text.to_string().contains("plumb "))
-            {
-                found.push(command.get_name().to_owned());
-            }
-            command.get_subcommands().filter(|c| !c.is_hide_set()).for_each(|c| without_example(c, found));
-        }
-        let mut found = Vec::new();
-        without_example(&Invocation::command(), &mut found);
-        assert_eq!(found, [""; 0]);
     }
 }

@@ -1,5 +1,7 @@
 //! Tests of the binary, as its users run it.
 
+#[cfg(unix)]
+mod archive;
 mod automation;
 mod bridged_providers;
 mod config;
@@ -10,6 +12,8 @@ mod invocation;
 mod leaks;
 #[cfg(unix)]
 mod live_tree;
+#[cfg(unix)]
+mod manual;
 mod module_components;
 mod packages;
 mod programs;
@@ -21,3 +25,4 @@ mod states;
 mod team;
 mod templates;
 mod terraform;
+mod unsupported;

@@ -47,12 +47,15 @@ fn terraforms_hidden_arguments_are_refused() {
 
 #[test]
 fn what_a_newer_plumb_stored_is_refused_by_name() {
-    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", YAML), ("plan.json", r#"{"plumbPlan": 2, "steps": []}"#)]);
+    let sandbox =
+        Sandbox::with_stack(&[("Pulumi.yaml", YAML), ("plan.json", r#"{"plumbPlan": 2, "steps": []}"#)]);
     refuses(&sandbox, "up --yes --plan plan.json", "format 2");
 
     let store = |key: &str, json: &str| sandbox.write(&[(&format!("../backend/.pulumi/{key}"), json)]);
     let resource = r#"{"urn": "urn:pulumi:dev::demo::a:b:C::c", "outputs": {"__plumb": {"novel": "1"}}}"#;
-    let checkpoint = |version| format!(r#"{{"version": {version}, "checkpoint": {{"latest": {{"resources": [{resource}]}}}}}}"#);
+    let checkpoint = |version| {
+        format!(r#"{{"version": {version}, "checkpoint": {{"latest": {{"resources": [{resource}]}}}}}}"#)
+    };
     store("stacks/demo/dev.json", &checkpoint(5));
     refuses(&sandbox, "stack", "versions 2 to 4\nhint: upgrade plumb");
     store("stacks/demo/dev.json", &checkpoint(3));

@@ -6,6 +6,7 @@ mod lifecycle;
 mod providers;
 mod targets;
 mod variables;
+mod workspaces;
 
 use itertools::Itertools;
 

@@ -18,8 +18,11 @@ fn a_pulled_state_keeps_the_selected_workspace() {
 
 #[test]
 fn the_local_state_is_the_default_workspaces_and_an_export_keeps_it() {
-    let sandbox =
-        Sandbox::new(&[("main.tf", CONFIGURATION), (".terraform/environment", "prod"), ("terraform.tfstate", STATE)]);
+    let sandbox = Sandbox::new(&[
+        ("main.tf", CONFIGURATION),
+        (".terraform/environment", "prod"),
+        ("terraform.tfstate", STATE),
+    ]);
     sandbox.ok("stack import --file terraform.tfstate");
     assert_mentions(&sandbox.ok("preview --stack dev"), &[r#"workspace: "default""#]);
     for _ in 0..2 {
