@@ -36,13 +36,25 @@ async fn case(seed: u64, story: &mut Vec<String>) {
     // The last gene is the whole program's, and never changes.
     let mut genes: Vec<u64> = (0..=RESOURCES).map(|_| random.u64(..)).collect();
 
+    // A restless history often moves resources, picks targets and starts from a state that a failure has
+    // marked. The orders that are hardest to get right need several of these at once.
+    let restless = !calm && !blocks && random.u8(..3) == 0;
+
     for _ in 0..random.usize(2..6) {
+        if restless {
+            scar(&mut stack, &mut random, story);
+        }
         for _ in 0..random.usize(..4) {
             genes[random.usize(..RESOURCES)] = random.u64(..);
         }
         let mut script = stack.script(program(&genes, blocks, calm, &mut random));
-        let kind =
-            [RunKind::Destroy, RunKind::Refresh].get(random.usize(..8)).copied().unwrap_or(RunKind::Update);
+        if restless {
+            move_about(&mut script.specs, &mut random);
+        }
+        let kind = [RunKind::Destroy, RunKind::Refresh]
+            .get(random.usize(..if restless { 4 } else { 8 }))
+            .copied()
+            .unwrap_or(RunKind::Update);
         script.always_runs = random.bool();
         if !blocks {
             alias_former_places(&mut script.specs, &stack.state, &mut random);
@@ -60,7 +72,7 @@ async fn case(seed: u64, story: &mut Vec<String>) {
             describe(&script)
         ));
         if !calm {
-            make_trouble(&mut stack, &mut script, &mut random, story);
+            make_trouble(&mut stack, &mut script, restless, &mut random, story);
             meddle(&stack, &mut script, kind, &mut random, story);
         }
         let mut guarded = protected_objects(&stack, &script, kind);
@@ -196,6 +208,42 @@ fn identity(name: &str) -> &str {
     name.trim_end_matches('x')
 }
 
+/// Gives half of the resources another parent, or none.
+fn move_about(specs: &mut [Spec], random: &mut Rng) {
+    for index in 1..specs.len() {
+        if random.bool() {
+            specs[index].parent =
+                specs[..index].get(random.usize(..=index)).map(|parent| parent.goal.name.to_string());
+        }
+    }
+}
+
+/// Leaves one resource as a failed replacement would: deleted and not made again, or beside its old object.
+fn scar(stack: &mut Scenario, random: &mut Rng, story: &mut Vec<String>) {
+    let mut state = Snapshot::clone(&stack.state);
+    let mut world = stack.cloud.0.lock();
+    let candidates = state.resources.iter().enumerate().filter_map(|(index, entry)| {
+        let id = entry.id.clone().filter(|id| !world.released.contains(id))?;
+        let is_plain = !(entry.condemned || entry.pending_replacement || entry.external || entry.protect);
+        Some((index, world.things.get(&id).filter(|_| is_plain)?.clone(), id))
+    });
+    let Some((index, thing, id)) = random.choice(candidates.collect::<Vec<_>>()) else { return };
+    let entry = Resource::clone(&state.resources[index]);
+    if random.bool() {
+        story.push(format!("{id} awaits its replacement"));
+        world.things.remove(&id);
+        state.resources[index] = Resource { pending_replacement: true, ..entry }.into();
+    } else {
+        let old = world.plant(thing.urn, thing.region, thing.inputs);
+        story.push(format!("{old} is a condemned twin of {id}"));
+        if entry.retain_on_delete || entry.settings().deleted_with.is_some() {
+            world.released.insert(old.clone());
+        }
+        state.resources.insert(index + 1, Resource { id: Some(old), condemned: true, ..entry }.into());
+    }
+    stack.state = state.into();
+}
+
 /// Lets most aliased resources find their entries under any former parent.
 fn alias_former_places(specs: &mut [Spec], state: &Snapshot, random: &mut Rng) {
     for Spec { goal, .. } in
@@ -271,20 +319,26 @@ fn meddle(stack: &Scenario, script: &mut Script, kind: RunKind, random: &mut Rng
     story.push(format!("  {:?}", script.hooks));
 }
 
-fn make_trouble(stack: &mut Scenario, script: &mut Script, random: &mut Rng, story: &mut Vec<String>) {
+fn make_trouble(
+    stack: &mut Scenario,
+    script: &mut Script,
+    restless: bool,
+    random: &mut Rng,
+    story: &mut Vec<String>,
+) {
     let some = |random: &mut Rng| {
         let globs: Vec<String> =
             (0..random.usize(1..4)).map(|_| format!("**::r{}*", random.usize(..RESOURCES))).collect();
         Selection::new(globs).unwrap()
     };
-    match random.u8(..8) {
+    match random.u8(..if restless { 4 } else { 8 }) {
         0 | 1 if !script.blocks => stack.run.targets = some(random),
         2 if !script.blocks => stack.run.excludes = some(random),
         3 => stack.run.replace = some(random),
         _ => {}
     }
     (stack.settings.target_dependents, stack.settings.exclude_dependents) = (random.bool(), random.bool());
-    stack.settings.refresh = (random.u8(..5) == 0).then_some(true);
+    stack.settings.refresh = (random.u8(..if restless { 2 } else { 5 }) == 0).then_some(true);
     stack.settings.refresh_with_program = random.bool();
     stack.settings.exclude_protected = random.u8(..4) == 0;
     stack.run.continue_on_error = random.bool();
