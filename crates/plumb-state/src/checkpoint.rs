@@ -1,5 +1,7 @@
 //! Reading and replacing the one object that holds a stack at rest.
 
+use std::sync::Arc;
+
 use aws_lc_rs::digest;
 use jiff::Timestamp;
 use plumb_core::{Failure, Result, bail, failure, text::shell_quote};
@@ -9,6 +11,7 @@ use crate::{
     Compression, Deployment, Stack,
     compression::expand,
     compute,
+    draft::Draft,
     format::{Mark, parse_checkpoint},
 };
 
@@ -113,21 +116,15 @@ impl Head {
     pub async fn write(&mut self, stack: &Stack, deployment: Deployment, mark: Option<Mark>) -> Result<bool> {
         let (store, options) = (stack.store(), stack.options());
         let key = format!("{}{}", stack.keys.checkpoint, options.compression.suffix());
-        let (encoding, journal) = (stack.clone(), mark.as_ref().and_then(Mark::journal).map(str::to_owned));
-        let encode = compute(move || {
-            let json = deployment.to_checkpoint(encoding.name(), &encoding.keys.stored_name, mark)?;
-            let bytes = encoding.options().compression.compress(json)?;
-            Ok((hash(&bytes), bytes))
-        });
-        let (encoded, ()) = tokio::join!(encode, self.back_up(stack));
-        let (hash, bytes) = encoded?;
+        let draft = Arc::new(Draft::new(stack.clone(), deployment, mark));
+        self.back_up(stack).await;
         store.delete_all(std::mem::take(&mut self.stale)).await?;
-        let mut written = store.put(&key, bytes.clone(), self.condition(&key)).await?;
-        if written.is_none() && self.catch_up(stack, &key, journal.as_deref()).await? {
-            written = store.put(&key, bytes, self.condition(&key)).await?;
+        let mut written = store.put_content(&key, draft.clone(), self.condition(&key)).await?;
+        if written.is_none() && self.catch_up(stack, &key, draft.journal()).await? {
+            written = store.put_content(&key, draft.clone(), self.condition(&key)).await?;
         }
         let Some(version) = written else { return Ok(false) };
-        self.hash = hash;
+        self.hash = draft.hash();
         if let Some((old, _)) = self.current.replace((key.clone(), version)).filter(|(old, _)| *old != key) {
             store.delete(&old).await?;
         }

@@ -1,7 +1,8 @@
-use std::io::{Read, Write};
+use std::io::{self, BufWriter, IntoInnerError, Read, Write};
 
 use plumb_core::{Context, Result, limits::LARGEST_RECORD};
 use plumb_store::Bytes;
+use serde::Serialize;
 
 /// How checkpoints and history are written. Any kind is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,17 +26,24 @@ impl Compression {
         [Self::Gzip, Self::Zstd].iter().find_map(|kind| key.strip_suffix(kind.suffix())).unwrap_or(key)
     }
 
-    pub(crate) fn compress(self, bytes: Vec<u8>) -> Result<Bytes> {
-        Ok(Bytes::from(match self {
-            Self::None => bytes,
+    pub(crate) fn write_json(self, out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+        match self {
+            Self::None => write_json(out, value).map(drop),
             Self::Gzip => {
-                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
-                encoder.write_all(&bytes)?;
-                encoder.finish()?
+                let encoder = flate2::write::GzEncoder::new(out, flate2::Compression::new(3));
+                write_json(encoder, value)?.try_finish()
             }
-            Self::Zstd => zstd::bulk::compress(&bytes, 0)?,
-        }))
+            Self::Zstd => write_json(zstd::Encoder::new(out, 0)?, value)?.do_finish(),
+        }
     }
+}
+
+fn write_json<W: Write>(mut out: W, value: &impl Serialize) -> io::Result<W> {
+    // Through `dyn`, so that the serialiser is compiled once for all kinds of compression.
+    let mut buffered = BufWriter::with_capacity(1 << 17, &mut out as &mut dyn Write);
+    serde_json::to_writer(&mut buffered, value)?;
+    buffered.into_inner().map_err(IntoInnerError::into_error)?;
+    Ok(out)
 }
 
 /// A stored file's UTF-8 text. As in Pulumi, the bytes say how it is compressed, and the name does not.

@@ -221,7 +221,9 @@ impl Stack {
         let record = async {
             store.copy(checkpoint, &format!("{stem}.checkpoint.json{suffix}")).await?;
             // Last, since it is what makes the version exist.
-            let bytes = compression.compress(serde_json::to_vec(&entry)?)?;
+            let mut bytes = Vec::new();
+            compression.write_json(&mut bytes, &entry)?;
+            let bytes = plumb_store::Bytes::from(bytes);
             store.put(&format!("{stem}.history.json{}", compression.suffix()), bytes, Condition::Always).await
         };
         let back_up = async {

@@ -6,6 +6,7 @@
 mod backend;
 mod checkpoint;
 mod compression;
+mod draft;
 mod format;
 mod history;
 mod journal;

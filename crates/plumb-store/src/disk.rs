@@ -13,7 +13,7 @@ use plumb_core::{Context, Result, async_trait, failure};
 use plumb_os::{Access, FileLock, STAGING_PREFIX, unless_missing};
 use walkdir::WalkDir;
 
-use crate::{Bytes, Condition, Entry, Object, Store, Version, location::UrlOptions};
+use crate::{Bytes, Condition, Content, Entry, Object, Store, Version, location::UrlOptions};
 
 /// `pulumi` keeps each object's checksum in a file with this suffix.
 const ATTRIBUTES_SUFFIX: &str = ".attrs";
@@ -160,6 +160,16 @@ impl Store for Disk {
 
     async fn put(&self, key: &str, bytes: Bytes, condition: Condition) -> Result<Option<Version>> {
         self.run("write", key, move |disk, key| disk.write(key, &condition, |file| file.write_all(&bytes)))
+            .await
+    }
+
+    async fn put_content(
+        &self,
+        key: &str,
+        content: Arc<dyn Content>,
+        condition: Condition,
+    ) -> Result<Option<Version>> {
+        self.run("write", key, move |disk, key| disk.write(key, &condition, |file| content.write_to(file)))
             .await
     }
 

@@ -8,7 +8,7 @@ mod location;
 mod memory;
 mod remote;
 
-use std::{path::Path, sync::Arc};
+use std::{io, path::Path, sync::Arc};
 
 pub use bytes::Bytes;
 use jiff::Timestamp;
@@ -34,6 +34,20 @@ pub trait Store: Send + Sync {
     /// A retry after a lost reply finds its own first attempt in the way. So a conditional write that
     /// finds exactly its own bytes may count as made, and writers that compete must write different ones.
     async fn put(&self, key: &str, bytes: Bytes, condition: Condition) -> Result<Option<Version>>;
+
+    /// [`Store::put`] for a large object, which a store that can take it piece by piece never holds whole.
+    async fn put_content(
+        &self,
+        key: &str,
+        content: Arc<dyn Content>,
+        condition: Condition,
+    ) -> Result<Option<Version>> {
+        let gather = move || {
+            let mut bytes = Vec::with_capacity(content.room());
+            content.write_to(&mut bytes).map(|()| bytes)
+        };
+        self.put(key, tokio::task::spawn_blocking(gather).await??.into(), condition).await
+    }
 
     /// Overwrites `to`. It is an error if `from` does not exist.
     async fn copy(&self, from: &str, to: &str) -> Result<()>;
@@ -65,6 +79,14 @@ pub trait Store: Send + Sync {
     fn folder(&self) -> Option<&Path> {
         None
     }
+}
+
+/// The bytes of an object, made on demand and the same each time.
+pub trait Content: Send + Sync {
+    fn write_to(&self, out: &mut dyn io::Write) -> io::Result<()>;
+
+    /// A generous guess at its size. Room that is never used takes no memory, but a buffer that grows is copied.
+    fn room(&self) -> usize;
 }
 
 #[derive(Clone, Debug)]

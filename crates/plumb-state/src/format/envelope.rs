@@ -19,9 +19,6 @@ use crate::{SecretsProvider, StackName};
 /// It is listed first, and is no resource as far as the rest of plumb knows.
 pub const NOTES_TYPE: &str = "plumb:index:Notes";
 
-/// In bytes, and generous: room that is never used takes no memory, but a buffer that grows is copied.
-const ROOM_FOR_A_RESOURCE: usize = 4096;
-
 const DEPLOYABLE_FEATURES: [&str; 4] = ["hooks", "refreshBeforeUpdate", "replaceWith", "taint"];
 
 /// Says which journal a checkpoint came from. `pulumi` ignores it, and drops it when it writes.
@@ -170,16 +167,14 @@ impl Deployment {
         name: &StackName,
         stored_name: &str,
         mark: Option<Mark>,
-    ) -> Result<Vec<u8>> {
+    ) -> impl Serialize {
         let (version, features) = self.version();
         let checkpoint = Checkpoint {
             stack: stored_name.to_owned(),
             _config: None,
             latest: Some(self.written(Some(name))),
         };
-        let mut json = Vec::with_capacity(self.sealed.resources.len() * ROOM_FOR_A_RESOURCE);
-        serde_json::to_writer(&mut json, &CheckpointFile { version, features, checkpoint, plumb: mark })?;
-        Ok(json)
+        CheckpointFile { version, features, checkpoint, plumb: mark }
     }
 
     fn written(&self, name: Option<&StackName>) -> Written<'_> {
