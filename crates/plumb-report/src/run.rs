@@ -45,6 +45,7 @@ pub(crate) struct Entry {
 pub(crate) struct Attempt {
     /// As it was announced.
     pub(crate) step: Arc<Step>,
+    /// As it ended. Kept only for the stack's own step and for a refresh, since no view shows any other.
     pub(crate) result: Option<Arc<Step>>,
     pub(crate) status: Status,
     pub(crate) started: Duration,
@@ -121,13 +122,16 @@ impl Run {
         let ends_refresh = |attempt: &Attempt| {
             status != Status::Running && attempt.step.op == Op::Refresh && attempt.status == Status::Running
         };
-        let result = (status != Status::Running).then(|| step.clone());
+        let result_of = |announced: &Step| {
+            let is_shown = announced.op == Op::Refresh || announced.urn.is_root();
+            (is_shown && status != Status::Running).then(|| step.clone())
+        };
         match attempts.iter_mut().find(|attempt| attempt.step.op == step.op || ends_refresh(attempt)) {
-            Some(attempt) if result.is_some() => {
-                (attempt.result, attempt.status, attempt.ended) = (result, status, at)
+            Some(attempt) if status != Status::Running => {
+                (attempt.result, attempt.status, attempt.ended) = (result_of(&attempt.step), status, at)
             }
             Some(attempt) => (attempt.step, attempt.status) = (step, status),
-            None => attempts.push(Attempt { step, result, status, started: at, ended: at }),
+            None => attempts.push(Attempt { result: result_of(&step), step, status, started: at, ended: at }),
         }
     }
 
