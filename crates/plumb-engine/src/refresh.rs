@@ -172,6 +172,9 @@ impl Engine {
             return Ok(Some(renamed.clone()));
         }
         let with_state_of = |found: &Resource| {
+            if std::ptr::eq(found, &**old) {
+                return renamed.clone();
+            }
             let Resource { id, inputs, outputs, provider_data, init_errors, refresh_first, modified, .. } =
                 found.clone();
             Arc::new(Resource {

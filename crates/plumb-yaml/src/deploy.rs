@@ -15,7 +15,7 @@ use crate::{
 
 /// How many nodes may wait on the engine at once, unless the run allows more operations than this.
 /// It bounds memory, and is ample to keep the engine busy.
-const IN_FLIGHT: usize = 1024;
+const IN_FLIGHT: usize = 256;
 
 pub async fn deploy(checked: &Checked, monitor: &dyn Monitor) -> Result<()> {
     let run = monitor.run();

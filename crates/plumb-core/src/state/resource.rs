@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{cell::RefCell, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -64,6 +64,29 @@ pub struct Settings {
     pub hide_diffs: Vec<PropertyPath>,
     pub replacement_trigger: Value,
     pub hooks: HookNames,
+}
+
+impl Settings {
+    /// As a resource holds them. Resources of one type mostly have equal settings, and then share them.
+    pub fn held(self) -> Option<Arc<Self>> {
+        const KEPT: usize = 8;
+        thread_local!(static RECENT: RefCell<Vec<Arc<Settings>>> = const { RefCell::new(Vec::new()) });
+        if self == Self::default() {
+            return None;
+        }
+        // A trigger may be large or secret, and equal values need not be interchangeable.
+        if !self.replacement_trigger.is_null() {
+            return Some(Arc::new(self));
+        }
+        RECENT.with_borrow_mut(|recent| {
+            if let Some(twin) = recent.iter().find(|twin| ***twin == self) {
+                return Some(twin.clone());
+            }
+            recent.truncate(KEPT - 1);
+            recent.insert(0, Arc::new(self));
+            recent.first().cloned()
+        })
+    }
 }
 
 /// How long a provider may take, in seconds. Zero leaves it to the provider.
@@ -145,7 +168,7 @@ impl Resource {
     pub fn edit_settings(&mut self, edit: impl FnOnce(&mut Settings)) {
         let mut settings = self.settings().clone();
         edit(&mut settings);
-        self.settings = (settings != Settings::default()).then(|| Arc::new(settings));
+        self.settings = settings.held();
     }
 
     pub fn address(&self) -> Option<&str> {

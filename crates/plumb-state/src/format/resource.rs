@@ -162,7 +162,7 @@ impl From<Fields> for StoredResource {
             retain_on_delete: fields.retain_on_delete.unwrap_or_default(),
             refresh_first: fields.refresh_before_update.unwrap_or_default(),
             init_errors: fields.init_errors.unwrap_or_default(),
-            settings: (settings != Settings::default()).then(|| Arc::new(settings)),
+            settings: settings.held(),
             created: fields.created,
             modified: fields.modified,
             source_position: fields.source_position.as_deref().map(shared),

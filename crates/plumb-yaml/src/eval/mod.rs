@@ -36,6 +36,7 @@ pub struct World<'a> {
     pub run: &'a Run,
     /// Nothing is being registered, and outputs are typed unknowns.
     pub is_rehearsal: bool,
+    root: Urn,
     values: Vec<OnceLock<Value>>,
     resources: RwLock<HashMap<Urn, Outputs>>,
 }
@@ -51,7 +52,8 @@ pub struct Outputs {
 impl<'a> World<'a> {
     pub fn new(checked: &'a Checked, run: &'a Run, is_rehearsal: bool) -> Self {
         let values = checked.template.nodes.iter().map(|_| OnceLock::new()).collect();
-        Self { checked, run, is_rehearsal, values, resources: RwLock::default() }
+        let root = Urn::root(&run.stack, &run.project);
+        Self { checked, run, is_rehearsal, root, values, resources: RwLock::default() }
     }
 
     pub fn value(&self, id: NodeId) -> Value {

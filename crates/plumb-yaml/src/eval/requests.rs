@@ -37,10 +37,9 @@ struct Arguments {
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn resource(&mut self, resource: &Resource, span: &Span) -> Request<'a> {
-        let run = self.world.run;
         let written = &self.world.checked.template.mentions[resource.mention].member.token;
         let mut goal = Goal::new(Kind::Custom, written.clone(), resource.name.clone());
-        goal.parent = Some(Urn::root(&run.stack, &run.project));
+        goal.parent = Some(self.world.root.clone());
         self.apply_options(&mut goal, &resource.options);
         let binding = self.world.checked.bindings[resource.mention].as_ref();
         let Some((binding, schema)) =
