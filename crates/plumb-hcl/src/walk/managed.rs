@@ -1,7 +1,7 @@
 //! Declaring a managed resource.
 
-use plumb_core::{Action, Failure, Goal, Map, Problem, Result, RunKind, Status, Text};
-use plumb_cty::{Marks, Value, from_core_map};
+use plumb_core::{Action, Failure, Goal, Problem, Result, RunKind, Status, Text};
+use plumb_cty::Value;
 use plumb_hcl_lang::{Environment, Expr, Scope, Traversal, TraversalStep};
 use plumb_tfstate::InstanceKey;
 
@@ -61,22 +61,6 @@ impl Walk {
             facts.to_provision.lock().insert(facts.blueprint.layout.urn(goal), place);
         }
         Ok(())
-    }
-}
-
-impl Instance<'_> {
-    /// [`Instance::value_of`], concealed wherever the stores will conceal it.
-    pub(super) fn concealed_value_of(&self, inputs: &Map, outputs: &Map) -> Result<Value> {
-        let value = self.value_of(outputs)?;
-        let unmarked = plumb_tfstate::unmarked_attribute(&self.resource.ty);
-        let stored = self.at.facts.events.conceal(inputs, outputs).map(|[_, stored]| stored);
-        let Some(stored) = stored.or_else(|| unmarked.map(|_| outputs.clone())) else { return Ok(value) };
-        let concealed = stored.into_iter().filter(|(name, marked)| {
-            marked.contains_secret() && (unmarked == Some(&**name) || outputs.get(name) != Some(marked))
-        });
-        let model = from_core_map(&concealed.collect(), self.outline.schema.ty())
-            .map_err(|mismatch| self.fail(mismatch.into()))?;
-        Ok(value.marked_like(&model.remarked(Marks::SENSITIVE, Marks::CONCEALED)))
     }
 }
 

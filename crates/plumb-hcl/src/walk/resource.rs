@@ -74,6 +74,16 @@ impl Instance<'_> {
         attributes_of(outputs, &self.resource.ty, &self.outline.schema).map_err(|failure| self.fail(failure))
     }
 
+    /// [`Instance::value_of`], concealed wherever the stores will conceal it.
+    pub fn concealed_value_of(&self, inputs: &Map, outputs: &Map) -> Result<Value> {
+        let value = self.value_of(outputs)?;
+        let Some([_, stored]) = self.at.facts.events.conceal(inputs, outputs) else { return Ok(value) };
+        let concealed = stored.into_iter().filter(|(name, marked)| outputs.get(name) != Some(marked));
+        let model = from_core_map(&concealed.collect(), self.outline.schema.ty())
+            .map_err(|mismatch| self.fail(mismatch.into()))?;
+        Ok(value.marked_like(&model.remarked(Marks::SENSITIVE, Marks::CONCEALED)))
+    }
+
     /// The arguments, once the preconditions hold.
     pub fn config(&self) -> Result<Value> {
         self.at.require(self.node, &self.resource.lifecycle.preconditions, || self.address.to_string())?;
@@ -115,10 +125,11 @@ pub(super) fn problem_in(
 /// An object's attributes, as expressions see them.
 pub(crate) fn attributes_of(outputs: &Map, ty: &str, schema: &Schema) -> Result<Value> {
     let value = from_core_map(outputs, schema.ty())?;
-    // These are stored encrypted when their source is sensitive, but in the language they are not marked.
+    // These are secret when their source is sensitive, but in the language they are not marked.
     let Some(unmarked) = plumb_tfstate::unmarked_attribute(ty) else { return Ok(value) };
-    Ok(value.map_members(|step, member| {
-        if step == Step::Attribute(unmarked.into()) { member.unmarked_deep() } else { member.clone() }
+    Ok(value.map_members(|step, member| match step == Step::Attribute(unmarked.into()) {
+        true => member.remarked(Marks::DECLARED, Marks::CONCEALED),
+        false => member.clone(),
     }))
 }
 

@@ -26,7 +26,13 @@ resource "local_sensitive_file" "schema" {
 resource "tls_private_key" "configured" { algorithm = "ED25519" }
 
 # Terraform's language drops the marks of these two.
-resource "terraform_data" "carrier" { input = { key = var.sensitive } }
+resource "terraform_data" "carrier" {
+  input = { key = var.sensitive }
+  provisioner "local-exec" {
+    when    = destroy
+    command = "echo '${upper(self.output.key)}'"
+  }
+}
 data "terraform_remote_state" "other" {
   backend = "local"
   config  = { path = var.remote }
