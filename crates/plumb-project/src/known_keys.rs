@@ -46,7 +46,10 @@ fn allow_only(document: &Document, section: &[&str], known: &[&str]) -> Result<(
 fn refuse_slips(document: &Document, known: &[&str]) -> Result<()> {
     let entries = document.map_at(&[])?;
     for key in entries.keys() {
+        // `x-options` and `locations` are near `options` too, but a slip keeps the first letter.
+        let initial = key.chars().next().map(|letter| letter.to_ascii_lowercase());
         let absent = known.iter().copied().filter(|name| !entries.contains_key(name));
+        let absent = absent.filter(|name| name.chars().next() == initial);
         if let Some(meant) = text::closest(key, absent) {
             let problem =
                 document.problem(&[key], format!("`{key}` has no effect, and looks like `{meant}`"));

@@ -93,6 +93,8 @@ fn a_key_that_would_be_passed_over_is_refused() {
         assert!(load("Pulumi.yaml", more).unwrap_err().message.contains(words), "{more}");
     }
     assert!(load("Pulumi.yaml", "format: 2\ndomain: a\noutputs: {}").is_ok());
+    assert!(load("Pulumi.yaml", "x-options: 1\n_backend: 1\nlocations: []\nactions: []").is_ok());
+    assert!(load("Pulumi.yaml", "Backend: {}").unwrap_err().message.contains("looks like `backend`"));
     assert!(load("plumb.yaml", "format: 2").unwrap_err().message.contains("`format`"));
 }
 
