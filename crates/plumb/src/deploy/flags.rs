@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::BoolishValueParser;
 use plumb_core::{Result, Run, Selection};
 use plumb_engine::Settings;
 use plumb_os::env;
@@ -74,6 +75,7 @@ pub struct ViewFlags {
     pub suppress_progress: bool,
     /// plumb never prints a permalink
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new())]
     pub suppress_permalink: Option<bool>,
     /// Show debug messages from programs and providers
     #[arg(short, long)]

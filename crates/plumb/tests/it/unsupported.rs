@@ -20,6 +20,7 @@ fn flags_and_variables_are_refused_by_name() {
     for flag in ["--emoji", "--suppress-permalink=false"] {
         refuses(&sandbox, &format!("preview {flag}"), flag);
     }
+    sandbox.ok("preview --suppress-permalink=1");
     sandbox.set("PULUMI_OPTION_KEEP", "5");
     sandbox.ok("preview --emoji=false --tracing= --suppress-permalink --logtostderr");
     for variable in ["PULUMI_OPTION_STRICT", "PULUMI_DISABLE_PROVIDER_PREVIEW"] {
