@@ -157,7 +157,7 @@ impl Tree {
         }
         match &request.source {
             ModuleSource::Local(_) if !request.version.is_empty() => {
-                return Err(failure!("a local module has no `version`").with_hint("remove `version`"));
+                Err(failure!("a local module has no `version`").with_hint("remove `version`"))
             }
             ModuleSource::Local(path) => Ok(joined(&self.0[request.caller.0].folder, path)),
             ModuleSource::Packaged { package, folder } => {

@@ -66,5 +66,5 @@ fn the_readme_lists_every_page() {
     let readme = pages.iter().find(|page| page.path == Path::new("README.md")).unwrap();
     let docs = pages.iter().map(|page| &*page.path).filter(|path| path.starts_with("docs"));
     let unlisted = docs.filter(|path| !readme.links.iter().any(|link| Path::new(link) == *path));
-    assert_eq!(unlisted.collect_vec(), [Path::new(""); 0]);
+    assert_eq!(unlisted.collect_vec(), Vec::<&Path>::new());
 }

@@ -3,6 +3,9 @@ import json
 import os
 import urllib.parse
 
+import pulumi
+from kit import Options, Part
+
 settings = pulumi.Config()
 token = settings.require_secret("token")
 made = pulumi.Output.secret(os.environ["MADE"])
@@ -11,7 +14,9 @@ marks_mood = Options(additional_secret_outputs=["mood"])
 
 
 def forms(text):
-    return " ".join([text, json.dumps(text), urllib.parse.quote(text), base64.b64encode(text.encode()).decode()])
+    return " ".join(
+        [text, json.dumps(text), urllib.parse.quote(text), base64.b64encode(text.encode()).decode()]
+    )
 
 
 token.apply(lambda text: print("printed", forms(text)))
@@ -21,5 +26,7 @@ script = {"create": "sh spy.sh && echo $KEY | tr a-z A-Z", "environment": {"KEY"
 command = pulumi.CustomResource("plumb:index:Command", "command", script)
 if settings.get("fails"):
     Part("refused", marks_mood, value=token, fault="quote")
-    pulumi.CustomResource("plumb:index:Command", "failing", script | {"create": "echo $KEY | tr a-z A-Z; false"})
+    pulumi.CustomResource(
+        "plumb:index:Command", "failing", script | {"create": "echo $KEY | tr a-z A-Z; false"}
+    )
 pulumi.export("all", {"derived": token.apply(str.upper), "mood": part.mood, "printed": command.stdout})
