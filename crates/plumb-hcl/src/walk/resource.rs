@@ -21,7 +21,7 @@ use crate::{
 
 /// How many instances of a block may wait on the engine at once, unless the run allows more operations
 /// than this. It bounds memory, and is ample to keep the engine busy.
-const IN_FLIGHT: usize = 512;
+const IN_FLIGHT: usize = 128;
 
 /// One instance on its way to the engine.
 pub(super) struct Instance<'a> {
