@@ -28,6 +28,8 @@ pub struct Intent {
     pub slot: Option<Slot>,
     /// As the program gave them. Kept only where the plan is to be saved, or is to bind.
     pub inputs: Map,
+    /// The options that bind, by their names in programs. Kept along with `inputs`, except by the first plans.
+    pub options: Option<Map>,
     pub placement: Option<Arc<Placement>>,
     /// What a new object was planned with, so that the update gives it the name that was shown.
     pub seed: Option<Seed>,
@@ -43,6 +45,7 @@ impl Intent {
             delete_first: false,
             slot: None,
             inputs,
+            options: None,
             placement: None,
             seed: None,
         }

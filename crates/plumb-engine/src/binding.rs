@@ -1,12 +1,13 @@
 //! Holding a run to a plan that was saved and approved earlier.
 //!
 //! The run makes a preview of its own first, which [`departures`] compares with the saved one. Its update
-//! is then bound by that new preview, inputs included.
+//! is then bound by that new preview, inputs and options included.
 
 use std::collections::HashMap;
 
 use plumb_core::{
-    Action, Failure, Intent, Map, Plan, PropertyPath, Resource, Result, Role, Segment, Urn, Value, failure,
+    Action, Failure, Goal, Intent, Map, Plan, PropertyPath, Resource, Result, Role, Segment, Urn, Value,
+    failure,
 };
 
 use crate::engine::Engine;
@@ -22,7 +23,7 @@ pub fn departures(saved: &Plan, found: &Plan) -> Vec<(Urn, Failure)> {
         match saved.intents.get(urn) {
             None if intent.action == Action::Same => {}
             None => depart(urn, failure!("`{name}` is not in the plan")),
-            Some(planned) => match check_inputs(name, &planned.inputs, &intent.inputs) {
+            Some(planned) => match check(name, planned, &intent.inputs, intent.options.as_ref()) {
                 Err(failure) => depart(urn, failure),
                 Ok(())
                     if intent.delete_first && !planned.delete_first && planned.action == Action::Replace =>
@@ -69,10 +70,10 @@ fn permits(planned: &Intent, action: Action) -> bool {
 impl Engine {
     /// A resource that the preview never saw is allowed, if an unknown can have hidden it: programs
     /// declare resources in callbacks on outputs.
-    pub(crate) fn check_bound(&self, urn: &Urn, inputs: &Map) -> Result<()> {
+    pub(crate) fn check_bound(&self, urn: &Urn, goal: &Goal) -> Result<()> {
         let Some(plan) = self.plan.as_ref().filter(|plan| plan.binding) else { return Ok(()) };
         let checked = match plan.intents.get(urn) {
-            Some(planned) => check_inputs(urn.name(), &planned.inputs, inputs),
+            Some(planned) => check(urn.name(), planned, &goal.inputs, Some(&options_of(goal))),
             None if self.counts().keys().any(|op| *op != plumb_core::Op::Same) => Ok(()),
             None => Err(failure!("`{}` is not in the plan", urn.name())),
         };
@@ -84,9 +85,10 @@ impl Engine {
 /// changed or kept out of the state is secret here.
 pub(crate) fn inputs_to_keep(given: &Map, stored: Option<&Resource>) -> Map {
     // A provider that is configured afresh on each run may be given new credentials on each.
-    if stored.is_some_and(|stored| stored.role() == Role::Scaffolding) {
-        return given.keys().map(|key| (key.clone(), Value::UNKNOWN)).collect();
-    }
+    let given = match stored.is_some_and(|stored| stored.role() == Role::Scaffolding) {
+        true => given.rewrite(|value| value.is_secret().then_some(Value::UNKNOWN)),
+        false => given.clone(),
+    };
     let open = |value: &Value| {
         // An unknown member may turn out to equal another, or to sort anywhere.
         let loose = matches!(value, Value::Ephemeral(_))
@@ -104,6 +106,40 @@ pub(crate) fn inputs_to_keep(given: &Map, stored: Option<&Resource>) -> Map {
         (key.clone(), kept)
     };
     given.iter().map(keep).collect()
+}
+
+/// The options that decide where an object is, what may change in it, and what guards it. Unset ones are left out.
+pub(crate) fn options_of(Goal { options, provider, .. }: &Goal) -> Map {
+    fn sorted(items: &[impl ToString]) -> Value {
+        let mut items: Vec<String> = items.iter().map(ToString::to_string).collect();
+        items.sort();
+        items.dedup();
+        if items.is_empty() { Value::Null } else { Value::list(items.into_iter().map(Value::from)) }
+    }
+    let all: [(&str, Value); 7] = [
+        ("provider", provider.explicit.as_ref().map(|provider| provider.urn.to_string()).into()),
+        ("protect", options.protect.filter(|on| *on).into()),
+        ("retainOnDelete", options.retain_on_delete.filter(|on| *on).into()),
+        ("deletedWith", options.deleted_with.as_ref().map(Urn::to_string).into()),
+        ("import", options.import.as_ref().map(|import| import.id.clone()).into()),
+        ("ignoreChanges", sorted(&options.ignore_changes)),
+        ("additionalSecretOutputs", sorted(&options.additional_secret_outputs)),
+    ];
+    all.into_iter().filter(|(_, value)| !value.is_null()).collect()
+}
+
+fn check(name: &str, planned: &Intent, inputs: &Map, options: Option<&Map>) -> Result<()> {
+    check_inputs(name, &planned.inputs, inputs)?;
+    let Some((planned, actual)) = planned.options.as_ref().zip(options) else { return Ok(()) };
+    let shown = |value: Option<&Value>| value.map_or("unset".into(), Value::to_string);
+    match planned.join(actual).find(|(_, before, now)| before != now) {
+        Some((option, before, now)) => Err(failure!(
+            "the option `{option}` of `{name}` is {}, where the plan has it {}",
+            shown(now),
+            shown(before)
+        )),
+        None => Ok(()),
+    }
 }
 
 fn check_inputs(name: &str, planned: &Map, actual: &Map) -> Result<()> {

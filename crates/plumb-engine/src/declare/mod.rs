@@ -234,7 +234,7 @@ impl Engine {
             return self.look_up(declaration, selected).await;
         }
         if selected && blocker.is_none() {
-            self.check_bound(declaration.urn(), &declaration.goal.inputs)?;
+            self.check_bound(declaration.urn(), &declaration.goal)?;
         }
         match (&declaration.goal.kind, blocker) {
             (_, Some((needed, _))) if selected && declaration.wanted.custom && !is_provider => {
@@ -387,6 +387,7 @@ impl Engine {
                     true => crate::binding::inputs_to_keep(&declaration.goal.inputs, resource.as_deref()),
                     false => plumb_core::Map::new(),
                 },
+                options: self.settings.keep_inputs.then(|| crate::binding::options_of(&declaration.goal)),
                 seed: settled.seed.filter(|_| matches!(settled.action, Action::Create | Action::Replace)),
                 placement: declaration.wanted.placement.clone(),
             };

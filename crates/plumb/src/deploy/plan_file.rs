@@ -10,8 +10,10 @@ use plumb_core::{
     text,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-const FORMAT: u32 = 1;
+/// Format 1 has no options, and so binds none.
+const FORMAT: u32 = 2;
 
 /// The time of whatever this command plans afresh.
 static NOW: LazyLock<Timestamp> = LazyLock::new(Timestamp::now);
@@ -44,6 +46,7 @@ struct Entry<Inputs> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seed: Option<String>,
     inputs: Inputs,
+    options: Option<Inputs>,
 }
 
 fn stack_of(run: &Run) -> String {
@@ -58,9 +61,10 @@ pub fn write(path: &Path, plan: &Plan, run: &Run, events: &Events, key: &dyn Cip
     let stored: Vec<Map> = plan.intents.values().map(stored).collect();
     let resources = plan.intents.iter().zip(&stored).map(|((urn, intent), inputs)| {
         let (reason, seed) = (intent.reason.clone(), intent.seed.map(hex::encode));
-        let inputs = Encoded(inputs, Secrets::Encrypted(key));
+        let encoded = |values| Encoded(values, Secrets::Encrypted(key));
+        let (inputs, options) = (encoded(inputs), intent.options.as_ref().map(encoded));
         let Intent { action, certain, delete_first, .. } = *intent;
-        (urn.clone(), Entry { action, reason, certain, delete_first, seed, inputs })
+        (urn.clone(), Entry { action, reason, certain, delete_first, seed, inputs, options })
     });
     let mut deletions: Vec<Urn> = plan.deletions.iter().map(|deletion| deletion.urn.clone()).collect();
     deletions.sort();
@@ -93,20 +97,24 @@ fn parse(bytes: &[u8], run: &Run, key: &dyn Cipher) -> Result<Plan> {
     const REMAKE: &str = "make one with `plumb preview --save-plan FILE`";
     let json = text::decode(bytes)?;
     let Header { plumb_plan: format } = serde_json::from_str(&json).hint(REMAKE)?;
-    if format != FORMAT {
-        return Err(failure!("it has format {format}, and this plumb reads {FORMAT}").with_hint(REMAKE));
+    if !(1..=FORMAT).contains(&format) {
+        return Err(failure!("it has format {format}, and this plumb reads up to {FORMAT}").with_hint(REMAKE));
     }
-    let file: File<Box<serde_json::value::RawValue>> = serde_json::from_str(&json).hint(REMAKE)?;
+    let file: File<Box<RawValue>> = serde_json::from_str(&json).hint(REMAKE)?;
     if file.stack != stack_of(run) {
         return Err(failure!("it is for `{}`, not `{}`", file.stack, stack_of(run)).with_hint(REMAKE));
     }
     let mut plan = Plan::default();
     for (urn, entry) in file.resources {
         let seed = entry.seed.map(<Seed as hex::FromHex>::from_hex).transpose()?;
-        let inputs: Map = match json::revive(&json::parse_exact(entry.inputs.get())?, Some(key))? {
-            Value::Map(inputs) => literal::unescape(&inputs),
-            _ => return Err(failure!("the inputs of `{urn}` are not an object").with_hint(REMAKE)),
+        let decoded = |field: &str, raw: &RawValue| -> Result<Map> {
+            match json::revive(&json::parse_exact(raw.get())?, Some(key))? {
+                Value::Map(values) => Ok(values),
+                _ => Err(failure!("the {field} of `{urn}` are not an object").with_hint(REMAKE)),
+            }
         };
+        let inputs = literal::unescape(&decoded("inputs", &entry.inputs)?);
+        let options = entry.options.map(|raw| decoded("options", &raw)).transpose()?;
         plan.intents.insert(
             urn,
             Intent {
@@ -114,6 +122,7 @@ fn parse(bytes: &[u8], run: &Run, key: &dyn Cipher) -> Result<Plan> {
                 delete_first: entry.delete_first,
                 seed,
                 inputs,
+                options,
                 ..Intent::new(entry.action, entry.reason)
             },
         );

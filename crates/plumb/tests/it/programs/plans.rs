@@ -60,3 +60,58 @@ fn an_automatic_name_is_the_one_that_was_planned() {
     assert!(name.starts_with("dev-a-") && name.trim().len() == 14, "{name}");
     assert!(previewed.contains(name.trim()), "{name} is not in {previewed}");
 }
+
+#[test]
+fn a_plan_binds_options_unless_it_is_of_the_first_format() {
+    let program = |options: &str| {
+        let resource =
+            format!("{{type: plumb:File, properties: {{path: a, content: a}}, options: {{{options}}}}}");
+        format!("name: demo\nruntime: yaml\nresources:\n  a: {resource}\n")
+    };
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", &program("protect: true"))]);
+    sandbox.ok("preview --save-plan plan.json");
+    let up = "up --yes --plan plan.json";
+    for (options, complaint) in [
+        ("", "the option `protect` of `a` is unset, where the plan has it true"),
+        (
+            "protect: true, retainOnDelete: true",
+            "`retainOnDelete` of `a` is true, where the plan has it unset",
+        ),
+        ("protect: true, ignoreChanges: [content]", "the option `ignoreChanges` of `a`"),
+    ] {
+        sandbox.write(&[("Pulumi.yaml", &program(options))]);
+        fails(&sandbox, up, &[complaint]);
+    }
+    assert!(names(&sandbox).is_empty());
+
+    let mut plan: serde_json::Value = serde_json::from_str(&sandbox.read("plan.json")).unwrap();
+    plan["plumbPlan"] = 1.into();
+    for entry in plan["resources"].as_object_mut().unwrap().values_mut() {
+        entry.as_object_mut().unwrap().remove("options").unwrap();
+    }
+    sandbox.write(&[("plan.json", &plan.to_string())]);
+    sandbox.ok(up);
+}
+
+#[test]
+fn a_plan_binds_a_terraform_providers_settings_apart_from_sensitive_ones() {
+    let configuration = r#"
+        variable "proxy" {}
+        variable "password" { sensitive = true }
+        provider "tls" {
+          proxy {
+            url      = "http://127.0.0.1/${var.proxy}"
+            username = "user"
+            password = var.password
+          }
+        }
+        resource "tls_private_key" "key" { algorithm = "ED25519" }
+    "#;
+    let Some(mirror) = plumb_testkit::terraform_cli_config() else { return };
+    let mut sandbox = Sandbox::with_stack(&[("main.tf", configuration)]);
+    sandbox.set("TF_CLI_CONFIG_FILE", mirror);
+    sandbox.ok("preview --save-plan plan.json -var proxy=approved -var password=reader");
+    assert!(!sandbox.read("plan.json").contains("approved"));
+    fails(&sandbox, "up --yes --plan plan.json -var proxy=other -var password=reader", &["`proxy` of"]);
+    sandbox.ok("up --yes --plan plan.json -var proxy=approved -var password=writer");
+}
