@@ -11,6 +11,9 @@ use plumb_hcl::Supplier;
 
 use crate::Modules;
 
+/// The Terraform providers whose Pulumi packages have another name.
+const PULUMI_NAMES: [(&str, &str); 3] = [("azurerm", "azure"), ("google", "gcp"), ("google-beta", "gcp")];
+
 pub struct Supply {
     pub host: Modules,
     pub monitor: Arc<dyn Monitor>,
@@ -50,12 +53,21 @@ impl Supply {
                 "give the component a `Provider` of its own package, with `{name}` set"
             )));
         }
-        if let Some(provider) = self.providers.get(name) {
-            return self.ask(name, ProviderChoice { explicit: Some(provider.clone()), package: None }).await;
+        let renamed = PULUMI_NAMES.iter().find(|(own, _)| *own == name).map(|(_, renamed)| *renamed);
+        for name in std::iter::once(name).chain(renamed) {
+            if let Some(provider) = self.providers.get(name) {
+                return self
+                    .ask(name, ProviderChoice { explicit: Some(provider.clone()), package: None })
+                    .await;
+            }
         }
         // A default provider reads the stack's settings under Pulumi's names, and refuses to exist if it is disabled.
         let config = &self.monitor.run().config;
-        if config.of_package(name).is_empty() && config.get("pulumi:disable-default-providers").is_none() {
+        let is_set = |name: &str| !config.of_package(name).is_empty();
+        if let Some(renamed) = renamed.filter(|renamed| !is_set(name) && is_set(renamed)) {
+            return self.ask(renamed, ProviderChoice::default()).await;
+        }
+        if !is_set(name) && config.get("pulumi:disable-default-providers").is_none() {
             return Ok(Map::new().into());
         }
         let arguments = package.terraform_source.iter().chain(&package.version).map(|word| word.to_string());

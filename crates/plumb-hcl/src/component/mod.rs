@@ -86,7 +86,12 @@ impl Callee {
             return if monitor.run().continue_on_error { Ok(failed) } else { Err(Failure::reported()) };
         }
 
-        let outputs = outputs(&walk.outputs_of(CALLEE), &component.outputs, monitor.run());
+        let mut outputs = outputs(&walk.outputs_of(CALLEE), &component.outputs, monitor.run());
+        for name in &goal.options.additional_secret_outputs {
+            if let Some(output) = outputs.get_mut(name) {
+                *output = output.clone().into_secret();
+            }
+        }
         monitor.register_outputs(&component.urn, outputs.clone()).await?;
         let output_dependencies = output_dependencies(&blueprint, &nest.declared(), &sources);
         Ok(Registered { outputs, output_dependencies, ..component })

@@ -115,3 +115,11 @@ fn aliases_and_moved_blocks_keep_the_objects() {
     assert!(pet("module.two.random_pet.new").contains(before));
     sandbox.ok("preview --expect-no-changes");
 }
+
+#[test]
+fn an_output_can_be_made_secret_by_the_components_options() {
+    let module = "output \"token\" { value = \"${\"hush\"}-hush\" }";
+    let one = "one: {type: part:Module, options: {additionalSecretOutputs: [token]}}";
+    let Some(sandbox) = with_module(module, one) else { return };
+    assert!(sandbox.ok("stack export --show-secrets").contains("hush-hush") && !sandbox.stores("hush-hush"));
+}
