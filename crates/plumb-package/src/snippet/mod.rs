@@ -85,9 +85,13 @@ impl Dialect {
 
     /// Declares `resources`, in which each comes after its parent. `variables` has the program's names
     /// for the other resources that they refer to.
-    pub fn declare(self, resources: &[Existing], variables: &HashMap<Urn, String>) -> Result<Snippet> {
+    pub fn declare<'a>(
+        self,
+        resources: &[Existing<'a>],
+        variables: &HashMap<Urn, String>,
+    ) -> Result<Snippet> {
         let mut variables: HashMap<&Urn, String> =
-            variables.iter().map(|(urn, name)| (urn, identifier(name, self.language()))).collect();
+            variables.iter().map(|(urn, name)| (urn, self.given(name))).collect();
         let mut taken: HashSet<String> =
             variables.values().cloned().chain(RESERVED.map(Into::into)).collect();
         taken
@@ -102,7 +106,8 @@ impl Dialect {
                 ("parent", resource.parent.as_ref().filter(|urn| !urn.is_root())),
                 ("provider", provider.filter(|urn| !urn.is_default_provider())),
             ];
-            let named = |urn: &Urn| variables.get(urn).cloned().unwrap_or_else(|| self.variable(urn.name()));
+            let guessed = |name| if self == Self::Yaml { self.given(name) } else { self.variable(name) };
+            let named = |urn: &'a Urn| variables.get(urn).cloned().unwrap_or_else(|| guessed(urn.name()));
             let links = links.into_iter().filter_map(|(option, urn)| Some((option, named(urn?)))).collect();
             let inputs = match package {
                 Some(package) => reader.inputs(package, resource)?,
@@ -118,7 +123,7 @@ impl Dialect {
         let code = match self {
             Self::TypeScript | Self::Python => script::write(self.language(), &declarations, &settings),
             Self::Go => go::write(&declarations, &settings),
-            Self::Yaml => yaml::write(&declarations, &settings),
+            Self::Yaml => yaml::write(&declarations, &settings)?,
         };
         Ok(Snippet { code, settings })
     }
@@ -126,6 +131,11 @@ impl Dialect {
     /// The language whose rules for identifiers are near enough.
     fn language(self) -> Language {
         if self == Self::Python { Language::Python } else { Language::TypeScript }
+    }
+
+    /// A name that the program already has. In YAML any text is one.
+    fn given(self, name: &str) -> String {
+        if self == Self::Yaml { name.to_owned() } else { identifier(name, self.language()) }
     }
 
     fn variable(self, name: &str) -> String {

@@ -99,8 +99,13 @@ fn term(Term { kind, form }: &Term, language: Language) -> String {
         Form::Asset(class, argument) => format!("new pulumi.asset.{class}({})", string(argument)),
         Form::List(items) => block("[", items.iter().map(|item| term(item, language)), "]", INDENT),
         Form::Map(entries) => {
+            // Written plainly, that key would set the object's prototype.
+            let key = |key: &str| match (key, language) {
+                ("__proto__", TypeScript) => format!("[{}]", string(key)),
+                _ => string(key),
+            };
             let entries =
-                entries.iter().map(|(key, value)| format!("{}: {}", string(key), term(value, language)));
+                entries.iter().map(|(name, value)| format!("{}: {}", key(name), term(value, language)));
             block("{", entries, "}", INDENT)
         }
         Form::Object(fields) => object(fields, language),

@@ -1,6 +1,7 @@
 //! The sections of a YAML program.
 
 use itertools::Itertools;
+use plumb_core::{Result, failure};
 use plumb_schema::TypeKind;
 
 use super::{
@@ -18,13 +19,31 @@ enum Node {
     Block(String),
 }
 
-pub fn write(declarations: &[Declaration], settings: &[Setting]) -> String {
+pub fn write(declarations: &[Declaration], settings: &[Setting]) -> Result<String> {
+    for Declaration { urn, inputs, .. } in declarations {
+        if let Some(key) = inputs.iter().find_map(|(_, value)| key_like_a_call(value)) {
+            return Err(failure!("`{}` has the key {key:?}, which YAML would run as a function", urn.name())
+                .with_hint("declare the resource by hand"));
+        }
+    }
     let config = settings.iter().map(|setting| (&*setting.key, declared_setting(&setting.kind)));
     let config = (!settings.is_empty()).then(|| ("config", mapping(config)));
     let resources = mapping(declarations.iter().map(|one| (&*one.variable, resource(one))));
     let (Node::Inline(text) | Node::Block(text)) =
         mapping(config.into_iter().chain([("resources", resources)]));
-    text + "\n"
+    Ok(text + "\n")
+}
+
+/// YAML programs have no way to quote such a key.
+fn key_like_a_call<'a>(value: &'a Term) -> Option<&'a str> {
+    match &value.form {
+        Form::List(items) => items.iter().find_map(key_like_a_call),
+        Form::Map(entries) => entries.iter().find_map(|(key, value)| {
+            if key.to_ascii_lowercase().starts_with("fn::") { Some(&**key) } else { key_like_a_call(value) }
+        }),
+        Form::Object(fields) => fields.iter().find_map(|(_, value)| key_like_a_call(value)),
+        _ => None,
+    }
 }
 
 fn declared_setting(kind: &TypeKind) -> Node {
@@ -88,7 +107,10 @@ fn mapping(entries: impl IntoIterator<Item = (impl AsRef<str>, Node)>) -> Node {
 }
 
 fn reference(name: &str) -> Node {
-    Node::Inline(format!("${{{name}}}"))
+    Node::Inline(match name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) {
+        true => format!("${{{name}}}"),
+        false => string(&format!("${{[\"{}\"]}}", name.replace('"', "\\\""))),
+    })
 }
 
 fn uninterpolated(text: &str) -> String {

@@ -75,7 +75,8 @@ pub fn deliver(Snippet { code, settings }: Snippet, out: Option<&Path>) -> Resul
     }
     for setting in settings {
         let (key, path, name) = (setting.key, setting.path, setting.urn.name());
-        terminal::note(format!("  plumb config set --secret {key}  # `{path}` of {name:?}"));
+        // The command has a line to itself: in zsh a pasted `#` begins no comment, and would be the value.
+        terminal::note(format!("  for `{path}` of {name:?}:\n    plumb config set --secret {key}"));
     }
     Ok(())
 }
