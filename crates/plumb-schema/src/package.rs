@@ -8,7 +8,10 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Function, Members, NamedType, Properties, Resource, Returns, Shape, TypeKind, stored};
+use crate::{
+    Function, Members, NamedType, Properties, Resource, Returns, Shape, TypeKind,
+    stored::{self, NullAsAbsent},
+};
 
 /// Types may hold themselves, so the search for `replaceOnChanges` stops at paths of this length.
 const LONGEST_REPLACING_PATH: usize = 5;
@@ -35,6 +38,7 @@ pub struct Package {
     uses_replace_on_changes: OnceLock<bool>,
 }
 
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Stored<'a> {
@@ -54,12 +58,14 @@ struct Stored<'a> {
     parameterization: Option<Parameterization>,
 }
 
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Meta {
     module_format: Option<String>,
 }
 
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Config {
@@ -274,6 +280,15 @@ mod tests {
             (package.module_of("shop:net/iPSet:IPSet"), package.module_of("shop:index/cart:Cart")),
             ("net", "")
         );
+    }
+
+    #[test]
+    fn a_null_field_is_an_absent_one() {
+        let text = r#"{"name": "shop", "description": null, "functions": null, "types": {"shop:index:Tier":
+            {"type": "string", "required": null, "enum": [{"value": "gold", "description": null}]}}}"#;
+        let package = Package::parse(text).unwrap();
+        let tier = package.types.get("shop:index:Tier").unwrap().unwrap();
+        assert!(matches!(&tier.shape, Shape::Enum { cases, .. } if cases.len() == 1));
     }
 
     #[test]

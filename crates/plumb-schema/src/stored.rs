@@ -8,8 +8,12 @@ use serde::Deserialize;
 
 use crate::{Case, Docs, Properties, Property, Returns, Shape, Type, TypeKind, model};
 
+/// Some SDKs write `null` for a field that they leave unset.
+pub type NullAsAbsent = serde_with::As<serde_with::DefaultOnNull>;
+
 /// A type, with whatever a property or an object adds to one. One struct serves for all three,
 /// because `flatten` would buffer each of a large schema's million properties.
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
@@ -37,12 +41,14 @@ pub struct Spec {
     is_overlay: bool,
 }
 
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct DefaultInfo {
     environment: Vec<String>,
 }
 
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Languages {
@@ -50,6 +56,7 @@ struct Languages {
     nodejs: Value,
 }
 
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct StoredCase {
@@ -135,6 +142,7 @@ pub fn properties(specs: BTreeMap<String, Spec>, required: &[String]) -> Propert
     Properties(converted.collect())
 }
 
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Resource {
@@ -167,6 +175,7 @@ impl From<Resource> for model::Resource {
     }
 }
 
+#[serde_with::apply(_ => #[serde(with = "NullAsAbsent")])]
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Function {
