@@ -45,6 +45,8 @@ pub enum Display {
     JsonDocument,
     /// `up --json`: the event log.
     JsonEvents,
+    /// `--output json`: one line, on close.
+    JsonSummary,
 }
 
 impl Display {
@@ -124,7 +126,7 @@ struct Worker {
     detail: Detail,
     epoch: Instant,
     terminal: Option<Terminal>,
-    document: Option<Writer>,
+    document: Option<(Writer, Display)>,
     logs: Vec<EventLog<BufWriter<Writer>>>,
     reports: Vec<(PathBuf, Format)>,
     /// Whether the reports lack something that has happened.
@@ -147,7 +149,7 @@ impl Worker {
             Display::Plain | Display::Live => {
                 terminal = Some(Terminal::new(Screen::new(out, colour, display == Display::Live), detail));
             }
-            Display::JsonDocument => document = Some(out),
+            Display::JsonDocument | Display::JsonSummary => document = Some((out, display)),
             Display::JsonEvents => logs.push(out),
         }
         let logs =
@@ -198,8 +200,11 @@ impl Worker {
         self.on_terminal(|terminal, run| terminal.conclude(run).and_then(|()| terminal.settle()));
         self.on_logs(EventLog::end);
         self.write_reports();
-        if let Some(mut out) = self.document.take() {
-            let document = render(&self.run, Format::Json, self.detail, false)?;
+        if let Some((mut out, display)) = self.document.take() {
+            let document = match display {
+                Display::JsonSummary => crate::wire::summary(&self.run, self.detail),
+                _ => render(&self.run, Format::Json, self.detail, false)?,
+            };
             self.check(
                 "cannot write to standard output",
                 out.write_all(document.as_bytes()).and_then(|()| out.flush()),

@@ -1,16 +1,17 @@
-//! Writing Pulumi's two JSON formats, with plumb's additions as extra fields.
+//! Writing Pulumi's JSON formats, with plumb's additions as extra fields.
 
 mod document;
 mod log;
 mod step;
+mod summary;
 
 use std::collections::BTreeMap;
 
 use plumb_core::{Config, Diagnostic, Prelude, RunKind, Severity, Value, json};
 use serde_json::json;
 
-pub(crate) use self::document::document;
 pub use self::log::EventLog;
+pub(crate) use self::{document::document, summary::summary};
 
 pub(crate) const SEVERITIES: [(Severity, &str); 5] = [
     (Severity::Debug, "debug"),

@@ -152,7 +152,7 @@ impl Destroy {
         operation.settings.exclude_protected = self.exclude_protected;
         let is_whole = self.targets.target.is_empty() && self.targets.exclude.is_empty();
         let tells_of_rest =
-            self.exclude_protected && is_whole && !self.preview_only && !operation.flags.view.json;
+            self.exclude_protected && is_whole && !self.preview_only && !operation.flags.view.is_json();
         let session = operation.execute(app).await?.session;
         if tells_of_rest {
             terminal::print(

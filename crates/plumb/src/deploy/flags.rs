@@ -22,6 +22,9 @@ pub struct CommonFlags {
     /// The most changes to make at one time [default: 4 for each CPU, and at least 16]
     #[arg(short, long, env = "PULUMI_PARALLEL", hide_env = true, value_name = "N")]
     pub parallel: Option<usize>,
+    /// Do not check the stack's settings against what the project declares
+    #[arg(long)]
+    pub skip_config_validation: bool,
     /// How the command was started, for the stack's history
     #[arg(long, hide = true)]
     pub exec_kind: Option<String>,
@@ -49,6 +52,9 @@ pub struct ViewFlags {
     /// Print JSON in Pulumi's format
     #[arg(short, long)]
     pub json: bool,
+    /// With `json`, print only a summary of the result and of each resource's operation
+    #[arg(long, value_name = "FORMAT", value_parser = ["default", "json"], conflicts_with = "json")]
+    pub output: Option<String>,
     /// Also write a report: FILE.md, FILE.html, FILE.json or FILE.txt
     #[arg(long, value_name = "FILE")]
     pub report: Vec<PathBuf>,
@@ -156,6 +162,15 @@ pub struct UpdateFlags {
 }
 
 impl ViewFlags {
+    pub fn wants_summary(&self) -> bool {
+        self.output.as_deref() == Some("json")
+    }
+
+    /// Whether standard output is for a program to read.
+    pub fn is_json(&self) -> bool {
+        self.json || self.wants_summary()
+    }
+
     pub fn detail(&self) -> Detail {
         Detail {
             diff: self.diff || self.show_full_output,

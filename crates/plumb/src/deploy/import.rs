@@ -125,7 +125,8 @@ impl Import {
         listing.find_packages(app, &project).await?;
         let listing = Arc::new(listing);
         // JSON on standard output has no room for code.
-        let writes_code = self.generate_code == Some(true) && (self.out.is_some() || !self.common.view.json);
+        let writes_code =
+            self.generate_code == Some(true) && (self.out.is_some() || !self.common.view.is_json());
         let mut operation =
             Operation::new(RunKind::Import, self.common, Phases::of(&self.approval, self.preview_only));
         operation.source = Source::Given(listing.clone());

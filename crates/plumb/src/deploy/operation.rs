@@ -93,7 +93,7 @@ impl Operation {
         self.run.root = session.project.root.clone();
         // A stack's settings need not be complete for its resources to be read or destroyed.
         self.run.config = match self.source {
-            Source::Program => session.config().await?,
+            Source::Program if !self.flags.skip_config_validation => session.config().await?,
             _ => session.unchecked_config(true).await?,
         };
         if session.project.is_hcl() && app.terminal.interactive && !matches!(self.source, Source::Given(_)) {
@@ -133,6 +133,7 @@ impl Operation {
         let streams =
             self.phases != Phases::PreviewOnly || env::switch("PULUMI_ENABLE_STREAMING_JSON_PREVIEW");
         let display = match (view.json, streams) {
+            _ if view.wants_summary() => Display::JsonSummary,
             (true, true) => Display::JsonEvents,
             (true, false) => Display::JsonDocument,
             _ if view.suppress_progress || app.flags.non_interactive => Display::Plain,

@@ -102,3 +102,22 @@ fn the_graph_of_a_terraform_state_is_named_for_its_file() {
     let dot = sandbox.ok("stack graph --file shop.tfstate");
     assert!(dot.contains("terraform_data.one") && !dot.contains("file"), "{dot}");
 }
+
+#[test]
+fn a_json_summary_is_all_that_is_printed_and_says_why_a_run_failed() {
+    let program = |create: &str| {
+        let resource = format!("{{type: plumb:Command, properties: {{create: '{create}'}}}}");
+        format!("name: demo\nruntime: yaml\nresources:\n  job: {resource}\n")
+    };
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", &program("exit 3"))]);
+    let failed: serde_json::Value =
+        serde_json::from_str(&sandbox.run("up --yes --output json").stdout).unwrap();
+    assert_eq!(failed["result"], "failed");
+    assert!(failed["errors"][0]["urn"].as_str().unwrap().ends_with("::job"), "{failed}");
+
+    sandbox.write(&[("Pulumi.yaml", &program("true"))]);
+    let summary = sandbox.json("up --yes --output json");
+    assert_eq!((&summary["result"], &summary["summary"]["create"]), (&"succeeded".into(), &1.into()));
+    let [job] = &summary["resources"].as_array().unwrap()[..] else { panic!("{summary}") };
+    assert_eq!((&job["name"], &job["op"]), (&"job".into(), &"create".into()));
+}

@@ -186,3 +186,11 @@ fn any_other_runtime_goes_through_its_language_host() {
     fails(&sandbox, "up --yes -f", &["no luck"]);
     assert_eq!(names(&sandbox), ["a"]);
 }
+
+#[test]
+fn a_program_can_run_without_a_setting_that_its_project_declares() {
+    let Some(sandbox) = python("") else { return };
+    sandbox.write(&[("Pulumi.yaml", &format!("{PYTHON_PROJECT}config: {{size: {{type: integer}}}}\n"))]);
+    fails(&sandbox, "preview", &["size"]);
+    sandbox.ok("preview --skip-config-validation");
+}
