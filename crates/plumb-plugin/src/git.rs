@@ -22,7 +22,7 @@ pub async fn check_out(source: &Url, folder: &Path) -> Result<()> {
     }
     let mut url = source.clone();
     url.set_query(None);
-    let git = |arguments| run(folder, &url, arguments);
+    let git = async |arguments| run(folder, &url, arguments).await.map(drop);
     git(vec!["init", "--quiet"]).await?;
     let commit = match git(vec!["fetch", "--quiet", "--depth=1", "source", &reference]).await {
         Ok(()) => "FETCH_HEAD",
@@ -40,8 +40,15 @@ pub async fn check_out(source: &Url, folder: &Path) -> Result<()> {
     Ok(fs_err::remove_dir_all(folder.join(".git"))?)
 }
 
+/// The commit and the name of the repository's `HEAD` and of each of its tags.
+pub async fn head_and_tags(url: &Url) -> Result<Vec<(String, String)>> {
+    let listed = run(&std::env::temp_dir(), url, vec!["ls-remote", "source", "HEAD", "refs/tags/*"]).await?;
+    let pairs = listed.lines().filter_map(|line| line.split_once('\t'));
+    Ok(pairs.map(|(commit, name)| (commit.to_owned(), name.to_owned())).collect())
+}
+
 /// The URL may hold a password, so it goes in the environment, after any settings that are there already.
-async fn run(folder: &Path, url: &Url, arguments: Vec<&str>) -> Result<()> {
+async fn run(folder: &Path, url: &Url, arguments: Vec<&str>) -> Result<String> {
     let settings: usize =
         std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
     let output = tokio::process::Command::new("git")
@@ -62,7 +69,7 @@ async fn run(folder: &Path, url: &Url, arguments: Vec<&str>) -> Result<()> {
         .context("cannot run `git`")
         .hint("install git, or use an archive as the source")?;
     if output.status.success() {
-        return Ok(());
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     let said = String::from_utf8_lossy(&output.stderr);
     bail!("git failed: {}", said.replace(url.as_str(), url.path()).trim())

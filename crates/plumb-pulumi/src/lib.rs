@@ -21,9 +21,12 @@ use plumb_core::{
     async_trait,
 };
 
-pub use self::policy::PolicyChoice;
 pub use self::{event_stream::EventStream, version::*};
 use self::{host::Host, provider::Adapter};
+pub use self::{
+    language::{install_pack_or_plugin, is_pack_or_plugin},
+    policy::PolicyChoice,
+};
 
 /// What a command knows before anything runs.
 #[derive(Clone)]

@@ -15,7 +15,15 @@ const MARKER: &str = "packageDeclarationVersion";
 pub type Declared = BTreeMap<Text, Option<PackageSpec>>;
 
 pub fn find_all(project: &Project) -> Result<Declared> {
-    let mut declared: Declared = project.packages.keys().map(|name| (name.clone(), None)).collect();
+    // A plugin in a folder has nothing to pin, unless it takes parameters.
+    let listed = |(name, entry): (&Text, &Value)| {
+        let source =
+            entry.get("source").filter(|_| entry.get("parameters").is_none()).unwrap_or(entry).as_str();
+        let path = source.filter(|source| source.starts_with('.') || Path::new(source).is_absolute());
+        let folder = path.filter(|path| project.root.join(path).is_dir());
+        (name.clone(), folder.map(|_| PackageSpec::named(name.clone())))
+    };
+    let mut declared: Declared = project.packages.iter().map(listed).collect();
     let mut folders = vec![project.root.join("sdks"), project.program_folder().join("sdks")];
     folders.dedup();
     let files =

@@ -20,6 +20,7 @@ use plumb_core::{Failure, Map, Monitor, PackageSpec, Program, Result, Value, asy
 use tokio::{process::Command, sync::OnceCell};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::plugin::{install_pack_or_plugin, is_pack_or_plugin};
 use self::{child::Child, hosted::LanguageHost, node::Node};
 pub(crate) use self::{plugin::*, python::Python};
 use crate::{

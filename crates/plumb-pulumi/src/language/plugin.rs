@@ -13,6 +13,8 @@ use crate::{
     wire::PlainConfig,
 };
 
+const POLICY_MANIFEST: &str = "PulumiPolicy.yaml";
+
 pub(crate) async fn plugin_command(
     host: &Host,
     location: &Location,
@@ -85,7 +87,7 @@ async fn from_source(host: &Host, folder: &Path) -> Result<Command> {
 
 /// The command that serves a policy pack, and the version that its manifest gives.
 pub(crate) async fn policy_command(host: &Host, folder: &Path) -> Result<(Command, Option<Text>)> {
-    let manifest = read_manifest(&folder.join("PulumiPolicy.yaml"));
+    let manifest = read_manifest(&folder.join(POLICY_MANIFEST));
     let (runtime, version) =
         manifest.hint("a policy pack is a folder with a `PulumiPolicy.yaml` that names its runtime")?;
     let mut command = match &*runtime.name {
@@ -102,9 +104,27 @@ pub(crate) async fn policy_command(host: &Host, folder: &Path) -> Result<(Comman
 }
 
 pub(crate) async fn install_plugin_dependencies(folder: &Path) -> Result<()> {
-    let runtime = plugin_runtime(folder)?;
+    let Runtime { name, options } = plugin_runtime(folder)?;
+    install_for(folder, &Runtime { name, options: options.with("production", true) }).await
+}
+
+/// Whether a folder is a policy pack, or a plugin that runs from source.
+pub fn is_pack_or_plugin(folder: &Path) -> bool {
+    [POLICY_MANIFEST, SOURCE_MANIFEST].iter().any(|manifest| folder.join(manifest).is_file())
+}
+
+/// Runs the package manager of such a folder. It is the user's own, so it gets what developing it needs too.
+pub async fn install_pack_or_plugin(folder: &Path) -> Result<()> {
+    let runtime = match folder.join(POLICY_MANIFEST) {
+        manifest if manifest.is_file() => read_manifest(&manifest)?.0,
+        _ => plugin_runtime(folder)?,
+    };
+    install_for(folder, &runtime).await
+}
+
+async fn install_for(folder: &Path, runtime: &Runtime) -> Result<()> {
     match &*runtime.name {
-        "nodejs" => dependencies::node(folder, &runtime.options.with("production", true)).await,
+        "nodejs" => dependencies::node(folder, &runtime.options).await,
         "python" => dependencies::python(folder, folder, &runtime.options, &[]).await,
         _ => Ok(()),
     }

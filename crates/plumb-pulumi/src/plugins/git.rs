@@ -6,6 +6,8 @@ use plumb_core::{Context, PackageSpec, Result, failure};
 use semver::Version;
 use url::Url;
 
+const SHORTEST_COMMIT: usize = 7;
+
 /// What `git://HOST/OWNER/REPOSITORY[/FOLDER]` names. It is reached over HTTPS.
 #[derive(Debug, PartialEq)]
 pub(super) struct Repository {
@@ -40,11 +42,28 @@ impl Repository {
         format!("{place}/{}", self.inner).trim_end_matches('/').replace(['/', ':'], "_")
     }
 
+    /// The newest release among its tags, or else the commit that its default branch is at.
+    pub async fn latest_version(&self) -> Result<Version> {
+        let references = plumb_plugin::head_and_tags(&self.url).await?;
+        let tagged = references.iter().filter_map(|(_, name)| name.strip_prefix("refs/tags/v")?.parse().ok());
+        let head = || version_of_revision(&references.iter().find(|(_, name)| name == "HEAD")?.0);
+        let newest = tagged.filter(|version: &Version| version.pre.is_empty()).max();
+        newest.or_else(head).ok_or_else(|| failure!("the repository `{}` has no commit", self.url.path()))
+    }
+
     pub async fn check_out(&self, version: &Version, folder: &Path) -> Result<()> {
         let mut url = self.url.clone();
         url.query_pairs_mut().append_pair("ref", &reference(version));
         fs_err::create_dir_all(folder)?;
         plumb_plugin::check_out(&url, folder).await
+    }
+}
+
+/// The version that stands for a commit, or that a tag spells.
+pub fn version_of_revision(revision: &str) -> Option<Version> {
+    match revision.len() >= SHORTEST_COMMIT && revision.chars().all(|c| c.is_ascii_hexdigit()) {
+        true => format!("0.0.0-x{revision}").parse().ok(),
+        false => crate::parse_version(revision),
     }
 }
 

@@ -8,7 +8,11 @@ use std::path::{Path, PathBuf};
 
 use plumb_core::{Diagnostic, PackageSpec, Result, failure};
 
-pub use self::cache::{Cache, Installed};
+pub use self::{
+    cache::{Cache, Installed},
+    git::version_of_revision,
+    source::latest_version,
+};
 use crate::{Settings, parse_version};
 
 /// The file that marks a folder as a plugin to be run from source.

@@ -173,15 +173,16 @@ async fn release(url: &str, token: &mut Option<String>) -> Result<Release> {
     response.json().await.with_context(|| format!("{url} does not describe a release"))
 }
 
-pub(super) async fn latest_version(kind: &str, spec: &PackageSpec) -> Result<Version> {
+pub async fn latest_version(kind: &str, spec: &PackageSpec) -> Result<Version> {
     let source = sources(kind, spec)?.swap_remove(0);
     let url = match &source {
         Source::GitHub { host, repository } => format!("https://{host}/repos/{repository}/releases/latest"),
         Source::GitLab { host, project } => {
             format!("https://{host}/api/v4/projects/{project}/releases/permalink/latest")
         }
-        Source::Folder(_) | Source::Git(_) => {
-            return Err(failure!("only GitHub and GitLab releases say which version is the latest")
+        Source::Git(repository) => return repository.latest_version().await,
+        Source::Folder(_) => {
+            return Err(failure!("a folder of archives does not say which version is the latest")
                 .with_hint("name the version"));
         }
     };

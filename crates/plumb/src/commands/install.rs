@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use futures::future::try_join_all;
 use plumb_builtin::Builtins;
 use plumb_core::{Context, ProviderHost, Result};
@@ -22,12 +24,24 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self, app: &App) -> Result<()> {
+        let root = app.find_project()?.map(|project| project.root);
+        let mut nearer = app.folder.ancestors().take_while(|folder| Some(*folder) != root.as_deref());
+        if let Some(folder) = nearer.find(|folder| plumb_pulumi::is_pack_or_plugin(folder)) {
+            return self.install_in(folder).await;
+        }
         let project = app.project()?;
         if project.is_hcl() {
             terminal::note(
                 "A Terraform configuration's providers and modules are installed when they are first needed",
             );
             return Ok(());
+        }
+        // A plugin must be able to run before it can give its schema.
+        for name in project.packages.keys() {
+            let local = Source::of_entry(&project, name)?.local_plugin(&project.root);
+            if let Some(plugin) = local.filter(|plugin| plumb_pulumi::is_pack_or_plugin(&plugin.folder)) {
+                self.install_in(&plugin.folder).await?;
+            }
         }
         let sdks = write_sdks(app, &project).await?;
         if &*project.runtime == plumb_yaml::RUNTIME {
@@ -37,6 +51,14 @@ impl Arguments {
             package::install_dependencies(app, &project, &sdks).await?;
         }
         if self.no_plugins { Ok(()) } else { install_plugins(app, &project).await }
+    }
+
+    async fn install_in(&self, folder: &Path) -> Result<()> {
+        if self.no_dependencies {
+            return Ok(());
+        }
+        terminal::note(format!("Installing the dependencies of `{}`", folder.display()));
+        plumb_pulumi::install_pack_or_plugin(folder).await
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod diff;
 mod module;
+mod repository;
 mod sdks;
 mod source;
 
@@ -25,7 +26,7 @@ use crate::{app::App, terminal};
 pub enum Command {
     /// Generate a package's SDK in `sdks/`, and make it a dependency of the project
     #[command(
-        after_help = "Examples:\n  plumb package add terraform-provider hashicorp/aws 6.46.0\n  plumb package add terraform-module terraform-aws-modules/vpc/aws 6.0.0 vpc\n  plumb package add random@4.18.2"
+        after_help = "Examples:\n  plumb package add terraform-provider hashicorp/aws 6.46.0\n  plumb package add terraform-module terraform-aws-modules/vpc/aws 6.0.0 vpc\n  plumb package add random@4.18.2\n  plumb package add git.example.com/team/parts@v1.2.0"
     )]
     Add {
         /// Edit the project's files, but do not run its package manager

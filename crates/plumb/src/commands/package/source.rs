@@ -13,12 +13,12 @@ use plumb_pulumi::{LocalPlugin, Pulumi};
 use plumb_schema::Package;
 use plumb_terraform::{BRIDGE_PLUGIN, Terraform};
 
-use super::module;
+use super::{module, repository::Repository};
 use crate::{app::App, deploy, terminal};
 
 #[derive(clap::Args)]
 pub struct Source {
-    /// `terraform-provider`, `terraform-module`, a plugin as NAME[@VERSION], or the path of a plugin or a schema
+    /// `terraform-provider`, `terraform-module`, a plugin as NAME[@VERSION] or HOST/OWNER/REPOSITORY[@VERSION], or the path of a plugin or a schema
     source: String,
     /// For the plugin, such as a Terraform provider's address and version. Put `--` before any flags
     parameters: Vec<String>,
@@ -106,8 +106,12 @@ impl Source {
     }
 
     pub async fn load(&self, app: &App, project: Option<&Project>, base: &Path) -> Result<Package> {
-        let mut package =
-            Package::parse(self.schema(app, project, base).await?).context(format!("`{}`", self.source))?;
+        let (schema, plugin) = self.schema_and_plugin(app, project, base).await?;
+        let mut package = Package::parse(schema).context(format!("`{}`", self.source))?;
+        if let Some((repository, plugin)) = self.repository().zip(plugin) {
+            repository.adopt(&mut package, plugin);
+            return Ok(package);
+        }
         // Many plugins leave their version out of their schema.
         if let (None, (_, Some(version))) = (&package.version, self.name_and_version()) {
             package.set_version(version)?;
@@ -118,20 +122,45 @@ impl Source {
     }
 
     pub async fn schema(&self, app: &App, project: Option<&Project>, base: &Path) -> Result<Text> {
+        Ok(self.schema_and_plugin(app, project, base).await?.0)
+    }
+
+    async fn schema_and_plugin(
+        &self,
+        app: &App,
+        project: Option<&Project>,
+        base: &Path,
+    ) -> Result<(Text, Option<PackageSpec>)> {
         if is_schema_file(&self.source) {
-            return self.read_schema(&base.join(&self.source));
+            return Ok((self.read_schema(&base.join(&self.source))?, None));
         }
         let local = self.local_plugin(base);
-        let plugin = self.plugin(local.as_ref())?;
-        if let Some(schema) = Builtins::schema_of(&plugin).filter(|_| self.parameters.is_empty()) {
+        let plugin = match self.repository() {
+            Some(_) if self.server.is_some() => {
+                return Err(failure!("a Git repository takes no `--server`").with_hint("leave the flag out"));
+            }
+            Some(repository) => repository.plugin().await?,
+            None => self.plugin(local.as_ref())?,
+        };
+        Ok((self.ask(app, project, base, (&plugin, local)).await?, Some(plugin)))
+    }
+
+    async fn ask(
+        &self,
+        app: &App,
+        project: Option<&Project>,
+        base: &Path,
+        (plugin, local): (&PackageSpec, Option<LocalPlugin>),
+    ) -> Result<Text> {
+        if let Some(schema) = Builtins::schema_of(plugin).filter(|_| self.parameters.is_empty()) {
             return Ok(schema.into());
         }
         let events = terminal::events();
-        if Modules::serves(&plugin) {
+        if Modules::serves(plugin) {
             let root = project.map_or_else(|| base.to_owned(), Project::program_folder);
             return module::schema(&self.parameters, base, &root, events).await;
         }
-        if Terraform::serves(&plugin) {
+        if Terraform::serves(plugin) {
             let terraform =
                 Terraform::new(project.map_or_else(|| base.to_owned(), Project::program_folder), events);
             let schema =
@@ -146,14 +175,21 @@ impl Source {
         settings.local_plugins.splice(0..0, local);
         let pulumi = Pulumi::new(settings);
         let schema = match &self.parameters[..] {
-            [] => pulumi.schema(&plugin).await,
-            parameters => pulumi.schema_with_arguments(&plugin, parameters).await,
+            [] => pulumi.schema(plugin).await,
+            parameters => pulumi.schema_with_arguments(plugin, parameters).await,
         };
         pulumi.shut_down().await;
         schema
     }
 
+    fn repository(&self) -> Option<Repository<'_>> {
+        Repository::parse(&self.source).filter(|_| !is_path(&self.source))
+    }
+
     fn name_and_version(&self) -> (&str, Option<&str>) {
+        if let Some(repository) = self.repository() {
+            return (repository.source, None);
+        }
         match self.source.split_once('@').filter(|_| !is_path(&self.source)) {
             Some((name, version)) => (name, Some(version.trim_start_matches('v'))),
             None => (&self.source, None),
@@ -171,7 +207,7 @@ impl Source {
             None if plumb_schema::is_package_name(name) => name,
             None => {
                 return Err(failure!("plumb cannot get a package from `{name}`").with_hint(format!(
-                    "for a Terraform provider, write `{BRIDGE_PLUGIN} {name}`; for a repository, clone it and give its path"
+                    "for a Terraform provider, write `{BRIDGE_PLUGIN} {name}`; for a Git repository, HOST/OWNER/REPOSITORY"
                 )));
             }
         };

@@ -145,3 +145,71 @@ fn a_provider_is_fetched_from_a_folder_of_a_git_tag() {
     std::fs::remove_dir_all(repository).unwrap();
     sandbox.ok("destroy --yes -f");
 }
+
+#[test]
+fn a_package_from_git_is_pinned_to_its_newest_release_or_to_a_commit() {
+    let Some(git) = plumb_testkit::require("git") else { return };
+    let project = "name: demo\nruntime: yaml\nresources:\n  a: {type: 'kit:index:Part'}\n";
+    let mut sandbox = Sandbox::with_stack(&[("Pulumi.yaml", project)]);
+    let Some(()) = install_kit(&sandbox) else { return };
+    let repository = sandbox.root().join("team/kit.git");
+    std::fs::create_dir(sandbox.root().join("team")).unwrap();
+    std::fs::rename(sandbox.root().join("home/plugins/resource-kit-v1.0.0"), &repository).unwrap();
+    sandbox.set("GIT_CONFIG_COUNT", "1");
+    sandbox.set("GIT_CONFIG_KEY_0", format!("url.file://{}/.insteadOf", sandbox.root().display()));
+    sandbox.set("GIT_CONFIG_VALUE_0", "https://127.0.0.1/");
+    sandbox.unset("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION");
+    let git = |line: &str| {
+        sandbox.finish(sandbox.program(&git).args(line.split(' ')).current_dir(&repository), "").success()
+    };
+    for line in ["init", "add .", "-c user.name=test -c user.email=test@example.com commit -m kit"] {
+        git(line);
+    }
+    sandbox.ok("package add 127.0.0.1/team/kit");
+    assert!(sandbox.read("Pulumi.yaml").contains(&format!("0.0.0-x{}", git("rev-parse HEAD").trim())));
+
+    for line in ["tag v1.9.0", "tag v1.10.0", "tag v2.0.0-rc.1"] {
+        git(line);
+    }
+    sandbox.ok("package add https://127.0.0.1/team/kit");
+    git("tag v3.0.0");
+    std::fs::remove_dir_all(sandbox.path("sdks")).unwrap();
+    sandbox.ok("install");
+    sandbox.ok("up --yes -f");
+    assert!(sandbox.ok("stack export").contains("default_1_10_0"));
+    fails(&sandbox, "package add 127.0.0.1/team/kit@main", &["neither a version nor a commit"]);
+    assert!(
+        !fails(&sandbox, "package add https://me:hush@127.0.0.1/team/kit", &["credentials"]).contains("hush")
+    );
+}
+
+#[test]
+fn install_serves_the_nearest_policy_pack_and_a_projects_local_plugins() {
+    let node = "runtime: nodejs\n";
+    let mut sandbox = Sandbox::new(&[
+        ("Pulumi.yaml", "name: demo\nruntime: yaml\npackages: {parts: ./parts}\n"),
+        ("parts/PulumiPlugin.yaml", node),
+        ("parts/package.json", "{}"),
+        ("pack/PulumiPolicy.yaml", node),
+        ("pack/package.json", "{}"),
+        ("tools/npm", "#!/bin/sh\necho \"$@\" > installed\n"),
+    ]);
+    plumb_os::set_mode(&sandbox.path("tools/npm"), 0o755).unwrap();
+    sandbox.prepend_path(sandbox.path("tools"));
+    sandbox.ok("-C pack install");
+    assert!(sandbox.path("pack/installed").exists() && !sandbox.path("parts/installed").exists());
+    // The plugin has no code, so the command ends when it asks for the schema.
+    fails(&sandbox, "install", &["cannot install the package `parts`"]);
+    assert!(!sandbox.read("parts/installed").contains("--omit=dev"));
+}
+
+#[test]
+fn a_yaml_program_uses_a_package_in_a_folder_with_no_install() {
+    let project =
+        "name: demo\nruntime: yaml\npackages: {kit: ./kit}\nresources:\n  a: {type: 'kit:index:Part'}\n";
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", project)]);
+    let Some(()) = install_kit(&sandbox) else { return };
+    std::fs::rename(sandbox.root().join("home/plugins/resource-kit-v1.0.0"), sandbox.path("kit")).unwrap();
+    sandbox.ok("up --yes -f");
+    assert_eq!(names(&sandbox), ["a"]);
+}
