@@ -44,7 +44,14 @@ pub(crate) async fn plugin_command(
     };
     // Code that is written with a program's SDK may read the configuration as a program does.
     if matches!(location, Location::Source(_) | Location::Dynamic(_)) {
-        command.envs(PlainConfig::of(&host.settings.config).variables()?);
+        let mut config = host.settings.config.clone();
+        // Pulumi gives a dynamic provider its own package's settings, under their bare names.
+        if let Location::Dynamic(dynamic) = location {
+            for (name, value) in host.settings.config.of_package(dynamic.package()) {
+                config.0.insert(name, value);
+            }
+        }
+        command.envs(PlainConfig::of(&config).variables()?);
     }
     if let Some(level) = host.settings.provider_log_level {
         command.args(["--logtostderr", &format!("-v={level}")]);

@@ -39,10 +39,13 @@ pub(crate) enum Dynamic {
 
 impl Dynamic {
     pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "pulumi-nodejs" => Some(Self::Node),
-            "pulumi-python" => Some(Self::Python),
-            _ => None,
+        [Self::Node, Self::Python].into_iter().find(|dynamic| dynamic.package() == name)
+    }
+
+    pub fn package(self) -> &'static str {
+        match self {
+            Self::Node => "pulumi-nodejs",
+            Self::Python => "pulumi-python",
         }
     }
 }

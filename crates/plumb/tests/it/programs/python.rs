@@ -194,3 +194,11 @@ fn a_program_can_run_without_a_setting_that_its_project_declares() {
     fails(&sandbox, "preview", &["size"]);
     sandbox.ok("preview --skip-config-validation");
 }
+
+#[test]
+fn a_dynamic_provider_finds_its_packages_settings_in_its_environment() {
+    let program = DYNAMIC.replace("{self.word}", "{json.loads(os.environ['PULUMI_CONFIG'])['own']}");
+    let Some(sandbox) = python(&format!("import json, os\n{program}")) else { return };
+    sandbox.ok("up --yes -f -c word=unused -c pulumi-python:own=Howdy");
+    assert_eq!(sandbox.ok("stack output text --show-secrets"), "Howdy, you\n");
+}
