@@ -126,6 +126,8 @@ pub struct Registered {
     pub outputs: Map,
     /// From a remote component: the resources that each output came from.
     pub output_dependencies: BTreeMap<Text, Vec<Urn>>,
+    /// For a component: its inputs, if a policy has corrected them.
+    pub corrected: Option<Map>,
     /// What was done, or in a preview what would be.
     pub action: Action,
     pub status: Status,
@@ -148,6 +150,7 @@ impl Registered {
             id: None,
             outputs: Map::new(),
             output_dependencies: BTreeMap::new(),
+            corrected: None,
             action: Action::Same,
             status,
         }

@@ -17,7 +17,8 @@ impl Engine {
             Some((_, old)) if !old.custom => declaration.continuing(old),
             _ => declaration.fresh(),
         };
-        new.inputs = self.judge(&new, None).await?.unwrap_or(new.inputs);
+        let corrected = self.judge(&new, None).await?;
+        new.inputs = corrected.clone().unwrap_or(new.inputs);
         let mut diff = Diff::default();
         if let Some((slot, old)) = &stored {
             if old.custom {
@@ -58,7 +59,7 @@ impl Engine {
         let mut ledger = self.ledger.lock();
         ledger.store_new(&new);
         ledger.declared.entry(new.urn.clone()).and_modify(|declared| declared.open_step = Some(step));
-        Ok(Settled::new(action, reason))
+        Ok(Settled { corrected, ..Settled::new(action, reason) })
     }
 
     pub async fn register_outputs(&self, urn: &Urn, outputs: Map) -> Result<()> {

@@ -41,11 +41,21 @@ pub(crate) struct Settled {
     pub seed: Option<plumb_core::Seed>,
     /// What to tell the program, if not the live entry.
     pub answer: Option<Arc<Resource>>,
+    /// A component's inputs, if a policy has corrected them.
+    pub corrected: Option<plumb_core::Map>,
 }
 
 impl Settled {
     pub fn new(action: Action, reason: Reason) -> Self {
-        Self { action, reason, standing: Standing::Done, delete_first: false, seed: None, answer: None }
+        Self {
+            action,
+            reason,
+            standing: Standing::Done,
+            delete_first: false,
+            seed: None,
+            answer: None,
+            corrected: None,
+        }
     }
 
     pub fn left(standing: Standing) -> Self {
@@ -395,7 +405,12 @@ impl Engine {
         }
         let stored_as =
             declaration.slot.and_then(|slot| self.prior.resources.get(slot)).map(|old| old.urn.clone());
-        let bare = Registered { action: settled.action, stored_as, ..Registered::bare(urn.clone(), status) };
+        let bare = Registered {
+            action: settled.action,
+            stored_as,
+            corrected: settled.corrected,
+            ..Registered::bare(urn.clone(), status)
+        };
         Ok(resource.map_or(bare.clone(), |resource| Registered {
             id: resource.id.clone(),
             outputs: resource.outputs.clone(),

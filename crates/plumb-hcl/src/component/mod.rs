@@ -57,7 +57,8 @@ impl Callee {
         }
         let name = call_name(&goal.name);
         let family = component.stored_as.as_ref().map(|urn| families.of(urn)).unwrap_or_default();
-        let (arguments, sources) = arguments(goal, family.first().map(|old| &old.inputs))?;
+        let (arguments, sources) =
+            arguments(goal, component.corrected.as_ref(), family.first().map(|old| &old.inputs))?;
         let prior = stored::as_called(&family, &name);
 
         let mut problems = Vec::new();
@@ -109,12 +110,19 @@ fn call_name(name: &str) -> Text {
 }
 
 /// The values of the variables, and the resources that each came from.
-fn arguments(goal: &Goal, old: Option<&Map>) -> Result<(Map, BTreeMap<Text, Vec<Urn>>)> {
+fn arguments(
+    goal: &Goal,
+    corrected: Option<&Map>,
+    old: Option<&Map>,
+) -> Result<(Map, BTreeMap<Text, Vec<Urn>>)> {
     let mut sources = goal.property_dependencies.clone();
     let unwrapped = |(name, value): (&Text, &Value)| {
         (name.clone(), value.without_outputs(sources.entry(name.clone()).or_default()))
     };
     let mut arguments: Map = goal.inputs.iter().map(unwrapped).collect();
+    if let Some(corrected) = corrected {
+        arguments = corrected.rewrite(|value| Some(value.without_outputs(&mut Vec::new())));
+    }
     if let Some(old) = old {
         for path in &goal.options.ignore_changes {
             arguments = path.keep_old(old, &arguments)?;

@@ -174,6 +174,27 @@ fn a_policy_stops_a_modules_resource() {
 }
 
 #[test]
+fn a_remediation_of_the_component_reaches_the_module() {
+    let pack = "from pulumi_policy import *\n\n\
+        def small(args):\n    \
+            if args.resource_type == 'disk:index:Module':\n        \
+                return {'size': 5}\n\n\
+        PolicyPack('house', [ResourceValidationPolicy('small', 'Small', remediate=small, \
+        enforcement_level=EnforcementLevel.REMEDIATE)])\n";
+    let module = "variable \"size\" { type = number }\noutput \"size\" { value = var.size }\n";
+    let program =
+        "resources:\n  a: {type: 'disk:Module', properties: {size: 99}}\noutputs:\n  size: ${a.size}\n";
+    let requirements = [plumb_testkit::PYTHON_SDK, "pulumi-policy"];
+    let Some(environment) = plumb_testkit::python_environment(&requirements) else { return };
+    let Some(sandbox) = project("yaml", &[("Main.yaml", program), ("disk/main.tf", module)]) else { return };
+    let manifest = format!("runtime: {{name: python, options: {{virtualenv: '{}'}}}}", environment.display());
+    sandbox.write(&[("pack/PulumiPolicy.yaml", &manifest), ("pack/__main__.py", pack)]);
+    sandbox.ok("package add terraform-module ./disk disk");
+    sandbox.ok("up --yes --policy-pack pack");
+    assert_eq!(sandbox.ok("stack output size"), "5\n");
+}
+
+#[test]
 fn a_module_takes_the_programs_providers_in_each_way() {
     let module = r#"
         terraform {
