@@ -117,7 +117,7 @@ impl Engine {
         }
         self.note_release(old.map(|old| &**old), &new, &checked.package);
         self.mark_secrets(&mut new, plumb_core::Traits::default());
-        if !unstored && !declaration.urn().is_default_provider() {
+        if !unstored {
             self.judge(&new, options.delete_before_replace).await?;
         }
         let new = Arc::new(new);

@@ -81,6 +81,24 @@ outputs:
 }
 
 #[test]
+fn a_default_provider_is_judged() {
+    let pack = r#"
+from pulumi_policy import *
+
+def allowed(args, report):
+    if args.resource_type == "pulumi:providers:plumb":
+        report("it is not allowed here")
+
+PolicyPack("house", [ResourceValidationPolicy("allowed", "Allowed", allowed, EnforcementLevel.MANDATORY)])
+"#;
+    let program = "name: demo\nruntime: yaml\nresources:\n  a: {type: 'plumb:RandomSecret'}\n";
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", program)]);
+    let Some(()) = write_python_pack(&sandbox, pack) else { return };
+    fails(&sandbox, "up --yes --policy-pack pack", &["it is not allowed here"]);
+    assert!(names(&sandbox).is_empty());
+}
+
+#[test]
 fn a_pack_applies_to_hcl_and_a_correction_alters_nothing_else() {
     let pack = r#"
 from pulumi_policy import *
