@@ -63,7 +63,7 @@ fn resource(Declaration { variable, urn, inputs, protect, links, .. }: &Declarat
     let options = options.chain(protect.then(|| ("protect", Node::Inline("true".into())))).collect_vec();
     let entries = [
         Some(("type", Node::Inline(scalar(urn.ty())))),
-        (urn.name() != variable).then(|| ("name", Node::Inline(scalar(urn.name())))),
+        (urn.name() != variable).then(|| ("name", Node::Inline(scalar(&uninterpolated(urn.name()))))),
         (!inputs.is_empty()).then(|| ("properties", object(inputs))),
         (!options.is_empty()).then(|| ("options", mapping(options))),
     ];
