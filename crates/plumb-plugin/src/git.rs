@@ -22,7 +22,7 @@ pub async fn check_out(source: &Url, folder: &Path) -> Result<()> {
     }
     let mut url = source.clone();
     url.set_query(None);
-    let git = async |arguments| run(folder, &url, arguments).await.map(drop);
+    let git = async |arguments| run(folder, ("source", &url), arguments).await.map(drop);
     git(vec!["init", "--quiet"]).await?;
     let commit = match git(vec!["fetch", "--quiet", "--depth=1", "source", &reference]).await {
         Ok(()) => "FETCH_HEAD",
@@ -35,6 +35,13 @@ pub async fn check_out(source: &Url, folder: &Path) -> Result<()> {
     };
     git(vec!["checkout", "--quiet", "--detach", commit]).await?;
     if folder.join(".gitmodules").exists() {
+        // A relative submodule starts from `origin`. Its URL goes on a command line, so it gets no credentials.
+        let mut origin = url.clone();
+        let _ = origin.set_password(None);
+        if origin.scheme() != "ssh" {
+            let _ = origin.set_username("");
+        }
+        run(folder, ("origin", &origin), vec!["submodule", "init", "--quiet"]).await?;
         git(vec!["submodule", "update", "--quiet", "--init", "--recursive"]).await?;
     }
     Ok(fs_err::remove_dir_all(folder.join(".git"))?)
@@ -42,20 +49,22 @@ pub async fn check_out(source: &Url, folder: &Path) -> Result<()> {
 
 /// The commit and the name of the repository's `HEAD` and of each of its tags.
 pub async fn head_and_tags(url: &Url) -> Result<Vec<(String, String)>> {
-    let listed = run(&std::env::temp_dir(), url, vec!["ls-remote", "source", "HEAD", "refs/tags/*"]).await?;
+    let listed =
+        run(&std::env::temp_dir(), ("source", url), vec!["ls-remote", "source", "HEAD", "refs/tags/*"])
+            .await?;
     let pairs = listed.lines().filter_map(|line| line.split_once('\t'));
     Ok(pairs.map(|(commit, name)| (commit.to_owned(), name.to_owned())).collect())
 }
 
 /// The URL may hold a password, so it goes in the environment, after any settings that are there already.
-async fn run(folder: &Path, url: &Url, arguments: Vec<&str>) -> Result<String> {
+async fn run(folder: &Path, (remote, url): (&str, &Url), arguments: Vec<&str>) -> Result<String> {
     let settings: usize =
         std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
     let output = tokio::process::Command::new("git")
         .args(arguments)
         .current_dir(folder)
         .env("GIT_CONFIG_COUNT", (settings + 1).to_string())
-        .env(format!("GIT_CONFIG_KEY_{settings}"), "remote.source.url")
+        .env(format!("GIT_CONFIG_KEY_{settings}"), format!("remote.{remote}.url"))
         .env(format!("GIT_CONFIG_VALUE_{settings}"), url.as_str())
         .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
         // Inside a git hook, these would point every command at the user's own repository.
