@@ -55,7 +55,12 @@ impl Repository {
         let mut url = self.url.clone();
         url.query_pairs_mut().append_pair("ref", &reference(version));
         fs_err::create_dir_all(folder)?;
-        plumb_plugin::check_out(&url, folder).await
+        plumb_plugin::check_out(&url, folder).await?;
+        if !folder.join(&self.inner).is_dir() {
+            return Err(failure!("the repository has no folder `{}` at {version}", self.inner)
+                .with_hint("correct the folder or the version in the plugin's source"));
+        }
+        Ok(())
     }
 }
 
