@@ -40,11 +40,13 @@ def key(sample: Sample) -> tuple[str, int, str, str]:
 
 
 def medians(samples: Iterable[Sample]) -> list[Sample]:
-    """For each thing measured, the sample with the middle wall time."""
+    """For each thing measured, the sample with the middle wall time. Of two, the faster counts: only
+    slow tools stop at two rounds, and the slower would count against them."""
     groups: dict[object, list[Sample]] = {}
     for sample in samples:
         groups.setdefault(key(sample), []).append(sample)
-    return [sorted(group, key=lambda sample: sample.cost.wall)[len(group) // 2] for group in groups.values()]
+    ordered = (sorted(group, key=lambda sample: sample.cost.wall) for group in groups.values())
+    return [group[(len(group) - 1) // 2] for group in ordered]
 
 
 def table(rows: Sequence[Sample]) -> str:
