@@ -44,7 +44,11 @@ def main() -> None:
         cache,
     )
     results = Results.load(arguments.json) if arguments.json and arguments.json.exists() else Results({}, [])
-    results.setup |= describe(settings)
+    setup = describe(settings)
+    for name, text in setup.items():
+        if (earlier := results.setup.get(name, text)) != text:
+            sys.exit(f"error: `{arguments.json}` is for {name} {earlier}, not {text}; give --json a new file")
+    results.setup |= setup
     print(*(f"{name}: {text}" for name, text in results.setup.items()), "", HEADER, sep="\n", flush=True)
     failures = 0
     for case, size in selected(arguments):
