@@ -1,5 +1,6 @@
 """What a case is, and what it is given to work with."""
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -67,6 +68,24 @@ class Trial:
             "BENCH_SIZE": str(self.size),
             **VARIANTS.get(self.tool, {}),
         }
+        if self.tool.startswith("pulumi"):
+            self.prefer_bundled_plugins()
+        elif self.tool == "plumb-stock-sdk":
+            self.keep_ts_node_cache()
+
+    def prefer_bundled_plugins(self) -> None:
+        """`pulumi` would take a language host on PATH, which may be another version's, before its own."""
+        links = self.scratch / "bin"
+        links.mkdir()
+        for plugin in Path(self.binary).resolve().parent.glob("pulumi-*"):
+            (links / plugin.name).symlink_to(plugin)
+        self.environment["PATH"] = os.pathsep.join([str(links), self.environment["PATH"]])
+
+    def keep_ts_node_cache(self) -> None:
+        """plumb switches that cache off, since it loses type errors. Under `pulumi` it is on."""
+        script = self.scratch / "cache.js"
+        script.write_text("delete process.env.TS_NODE_CACHE;\n")
+        self.environment["NODE_OPTIONS"] = f"--require {json.dumps(str(script))}"
 
     @property
     def folder(self) -> Path:

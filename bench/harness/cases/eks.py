@@ -1,6 +1,5 @@
 """A TypeScript program whose dependencies have 2,900 files of declarations."""
 
-import json
 import os
 import runpy
 import shutil
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from ..lifecycle import PREVIEW, UP
 from ..trial import Trial, case
+from .programs import expect_type_error
 
 
 @case("eks", [58], {"plumb": None, "plumb-stock-sdk": None}, by_default=False)
@@ -16,18 +16,10 @@ def eks(trial: Trial) -> None:
     # The folder's script installs the packages and the stand-ins, and serves the cluster's health check.
     world = runpy.run_path(str(trial.input("eks") / "run"))["World"](trial.scratch / "world", trial.binary)
     trial.environment |= {name: value for name, value in world.env.items() if os.environ.get(name) != value}
-    if trial.tool == "plumb-stock-sdk":
-        keep_ts_node_cache(trial)
     try:
         time_previews(trial, world.project)
     finally:
         world.api.shutdown()
-
-
-def keep_ts_node_cache(trial: Trial) -> None:
-    """plumb switches that cache off, since it loses type errors. Under `pulumi` it is on."""
-    trial.write("cache.js", "delete process.env.TS_NODE_CACHE;\n")
-    trial.environment["NODE_OPTIONS"] = f"--require {json.dumps(str(trial.folder / 'cache.js'))}"
 
 
 def time_previews(trial: Trial, project: Path) -> None:
@@ -45,3 +37,4 @@ def time_previews(trial: Trial, project: Path) -> None:
         program.write_text(original.replace("t2.small", f"t3.{size}"))
         trial.time("preview after an edit", *PREVIEW, *there)
         trial.time("preview, unchanged", *PREVIEW, *there)
+    expect_type_error(trial, program, *there)

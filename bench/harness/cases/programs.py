@@ -2,10 +2,12 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 from .. import floor
 from ..aws import LOOPBACK, distant_moto
 from ..lifecycle import MAIN_STEPS, PREVIEW, UP, command, initialise, live, time_steps
+from ..measure import Failed
 from ..trial import Trial, case, require
 
 NODE_PACKAGES = ["@pulumi/pulumi@3.248.0", "typescript@5.9.3", "@types/node@20"]
@@ -42,6 +44,19 @@ def typescript(trial: Trial) -> None:
     time_steps(trial, ["create", "preview", "no-change up"])
     trial.write("index.ts", (trial.folder / "index.ts").read_text() + "const edited = true;\n")
     trial.time("preview after an edit", *PREVIEW)
+    expect_type_error(trial, trial.folder / "index.ts")
+
+
+def expect_type_error(trial: Trial, program: Path, *flags: str) -> None:
+    """A fast preview counts only if it still checks types."""
+    program.write_text(program.read_text() + 'const mistyped: number = "";\n')
+    try:
+        trial.run(*PREVIEW, *flags)
+    except Failed as failure:
+        if "TS2322" not in str(failure):
+            raise
+    else:
+        raise Failed("a type error did not stop the preview")
 
 
 def link_node_modules(trial: Trial) -> None:
@@ -61,8 +76,10 @@ def latency(trial: Trial) -> None:
     """The Python stack on a provider that takes 200 ms for each change."""
     trial.environment["BENCH_LATENCY_MS"] = "200"
     prepare(trial)
+    # The tools' default limits differ, and one below a layer's width would be all that is measured.
+    unlimited = ("--parallel", str(trial.size))
     for step in ("create", "destroy"):
-        trial.time(step, *command(trial, step))["critical path s"] = 0.2 * LAYERS
+        trial.time(step, *command(trial, step), *unlimited)["critical path s"] = 0.2 * LAYERS
 
 
 @case("s3", [100], {"plumb": None, "pulumi": 100}, by_default=False)
