@@ -12,8 +12,7 @@ use plumb_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-/// Format 1 has no options, and so binds none.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 1;
 
 /// The time of whatever this command plans afresh.
 static NOW: LazyLock<Timestamp> = LazyLock::new(Timestamp::now);
@@ -97,8 +96,8 @@ fn parse(bytes: &[u8], run: &Run, key: &dyn Cipher) -> Result<Plan> {
     const REMAKE: &str = "make one with `plumb preview --save-plan FILE`";
     let json = text::decode(bytes)?;
     let Header { plumb_plan: format } = serde_json::from_str(&json).hint(REMAKE)?;
-    if !(1..=FORMAT).contains(&format) {
-        return Err(failure!("it has format {format}, and this plumb reads up to {FORMAT}").with_hint(REMAKE));
+    if format != FORMAT {
+        return Err(failure!("it has format {format}, and this plumb reads {FORMAT}").with_hint(REMAKE));
     }
     let file: File<Box<RawValue>> = serde_json::from_str(&json).hint(REMAKE)?;
     if file.stack != stack_of(run) {

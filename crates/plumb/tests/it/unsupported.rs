@@ -49,8 +49,8 @@ fn terraforms_hidden_arguments_are_refused() {
 #[test]
 fn what_a_newer_plumb_stored_is_refused_by_name() {
     let sandbox =
-        Sandbox::with_stack(&[("Pulumi.yaml", YAML), ("plan.json", r#"{"plumbPlan": 3, "steps": []}"#)]);
-    refuses(&sandbox, "up --yes --plan plan.json", "format 3");
+        Sandbox::with_stack(&[("Pulumi.yaml", YAML), ("plan.json", r#"{"plumbPlan": 2, "steps": []}"#)]);
+    refuses(&sandbox, "up --yes --plan plan.json", "format 2");
 
     let store = |key: &str, json: &str| sandbox.write(&[(&format!("../backend/.pulumi/{key}"), json)]);
     let resource = r#"{"urn": "urn:pulumi:dev::demo::a:b:C::c", "outputs": {"__plumb": {"novel": "1"}}}"#;

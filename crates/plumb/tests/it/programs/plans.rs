@@ -62,7 +62,7 @@ fn an_automatic_name_is_the_one_that_was_planned() {
 }
 
 #[test]
-fn a_plan_binds_options_unless_it_is_of_the_first_format() {
+fn a_plan_binds_options() {
     let program = |options: &str| {
         let resource =
             format!("{{type: plumb:File, properties: {{path: a, content: a}}, options: {{{options}}}}}");
@@ -83,13 +83,7 @@ fn a_plan_binds_options_unless_it_is_of_the_first_format() {
         fails(&sandbox, up, &[complaint]);
     }
     assert!(names(&sandbox).is_empty());
-
-    let mut plan: serde_json::Value = serde_json::from_str(&sandbox.read("plan.json")).unwrap();
-    plan["plumbPlan"] = 1.into();
-    for entry in plan["resources"].as_object_mut().unwrap().values_mut() {
-        entry.as_object_mut().unwrap().remove("options").unwrap();
-    }
-    sandbox.write(&[("plan.json", &plan.to_string())]);
+    sandbox.write(&[("Pulumi.yaml", &program("protect: true"))]);
     sandbox.ok(up);
 }
 
