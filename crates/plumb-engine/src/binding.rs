@@ -83,11 +83,13 @@ impl Engine {
 
 /// The inputs to hold a resource to. They are written to a file, so whatever its provider made secret,
 /// changed or kept out of the state is secret here.
-pub(crate) fn inputs_to_keep(given: &Map, stored: Option<&Resource>) -> Map {
+pub(crate) fn inputs_to_keep(Goal { inputs: given, placement, .. }: &Goal, stored: Option<&Resource>) -> Map {
     // A provider that is configured afresh on each run may be given new credentials on each.
-    let given = match stored.is_some_and(|stored| stored.role() == Role::Scaffolding) {
-        true => given.rewrite(|value| value.is_secret().then_some(Value::UNKNOWN)),
-        false => given.clone(),
+    // Those that come from a query or a resource need not be marked as secret.
+    let given = match placement.as_ref().filter(|at| at.role == Role::Scaffolding) {
+        Some(at) if !at.after.is_empty() => given.rewrite(|_| Some(Value::UNKNOWN)),
+        Some(_) => given.rewrite(|value| value.is_secret().then_some(Value::UNKNOWN)),
+        None => given.clone(),
     };
     let open = |value: &Value| {
         // An unknown member may turn out to equal another, or to sort anywhere.

@@ -394,7 +394,7 @@ impl Engine {
                 delete_first: settled.delete_first,
                 slot: declaration.slot,
                 inputs: match self.settings.keep_inputs {
-                    true => crate::binding::inputs_to_keep(&declaration.goal.inputs, resource.as_deref()),
+                    true => crate::binding::inputs_to_keep(&declaration.goal, resource.as_deref()),
                     false => plumb_core::Map::new(),
                 },
                 options: self.settings.keep_inputs.then(|| crate::binding::options_of(&declaration.goal)),

@@ -109,3 +109,20 @@ fn a_plan_binds_a_terraform_providers_settings_apart_from_sensitive_ones() {
     fails(&sandbox, "up --yes --plan plan.json -var proxy=other -var password=reader", &["`proxy` of"]);
     sandbox.ok("up --yes --plan plan.json -var proxy=approved -var password=writer");
 }
+
+#[test]
+fn a_provider_whose_settings_are_read_afresh_passes_its_own_plan() {
+    let configuration = r#"
+        data "local_file" "token" { filename = "token" }
+        provider "tls" {
+          proxy { url = "http://127.0.0.1/${data.local_file.token.content}" }
+        }
+        resource "tls_private_key" "key" { algorithm = "ED25519" }
+    "#;
+    let Some(mirror) = plumb_testkit::terraform_cli_config() else { return };
+    let mut sandbox = Sandbox::with_stack(&[("main.tf", configuration), ("token", "first")]);
+    sandbox.set("TF_CLI_CONFIG_FILE", mirror);
+    sandbox.ok("preview --save-plan plan.json");
+    sandbox.write(&[("token", "second")]);
+    sandbox.ok("up --yes --plan plan.json");
+}
