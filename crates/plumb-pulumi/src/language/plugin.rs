@@ -156,6 +156,13 @@ fn read_manifest(manifest: &Path) -> Result<(Runtime, Option<Text>)> {
     let bytes = fs_err::read(manifest)?;
     let parse = || -> Result<_> {
         let document: Map = serde_saphyr::from_str(&text::decode(&bytes)?)?;
+        let needs_packages =
+            document.get("packages").and_then(Value::as_map).is_some_and(|all| !all.is_empty());
+        if needs_packages && !manifest.with_file_name("sdks").is_dir() {
+            return Err(failure!("plumb does not generate SDKs for a plugin's own `packages`").with_hint(
+                "generate them with `plumb package gen-sdk`, and keep them in the plugin's `sdks` folder",
+            ));
+        }
         let runtime = document.get("runtime").cloned().unwrap_or_default();
         let name = runtime
             .get("name")

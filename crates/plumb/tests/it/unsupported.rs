@@ -40,6 +40,13 @@ fn the_required_version_of_pulumi_is_checked() {
 }
 
 #[test]
+fn a_plugins_own_packages_are_refused_unless_it_has_their_sdks() {
+    let manifest = "runtime: nodejs\npackages:\n  random: random@4.0.0\n";
+    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", YAML), ("parts/PulumiPlugin.yaml", manifest)]);
+    refuses(&sandbox, "package get-schema ./parts", "`packages`");
+}
+
+#[test]
 fn terraforms_hidden_arguments_are_refused() {
     let mut sandbox = Sandbox::with_stack(&[("main.tf", "")]);
     sandbox.set("TF_CLI_ARGS_plan", "-var-file=prod.tfvars");
