@@ -22,9 +22,10 @@ use crate::{
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Document<'a> {
+    /// First, since some scripts find the document in mixed output by that.
+    steps: Vec<DocumentStep<'a>>,
     #[serde(flatten)]
     prelude: serde_json::Value,
-    steps: Vec<DocumentStep<'a>>,
     #[serde(skip_serializing_if = "is_default")]
     diagnostics: Vec<serde_json::Value>,
     /// In nanoseconds.
