@@ -9,8 +9,6 @@ use parking_lot::Mutex;
 use plumb_core::{Context, Result};
 use tokio::process::Command;
 
-use crate::plugins::is_set;
-
 macro_rules! scripts {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../launchers/", $name)))),*] };
 }
@@ -78,7 +76,7 @@ pub(super) fn cache_for(purpose: &str, folder: &Path) -> Result<PathBuf> {
 
 /// Whether launchers may patch the SDKs that they know, for speed.
 pub(super) fn takes_shortcuts() -> bool {
-    !is_set("PLUMB_NO_SDK_SHORTCUTS")
+    !plumb_os::env::switch("PLUMB_NO_SDK_SHORTCUTS")
 }
 
 /// Gives a launcher its settings. It removes the variable before the user's code runs.

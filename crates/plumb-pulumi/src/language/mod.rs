@@ -26,7 +26,6 @@ pub(crate) use self::{plugin::*, python::Python};
 use crate::{
     host::{self, Host},
     monitor::Session,
-    plugins::is_set,
 };
 
 /// A program that runs in another process.
@@ -59,7 +58,9 @@ impl Launched {
                 .with_hint("check `main` in the project file"));
         }
         let (language, known): (_, &[&str]) = match &*runtime.name {
-            _ if host.settings.language_host.is_some() || is_set("PLUMB_USE_LANGUAGE_HOST") => {
+            _ if host.settings.language_host.is_some()
+                || plumb_os::env::switch("PLUMB_USE_LANGUAGE_HOST") =>
+            {
                 return Ok(Self::new(host, Language::Hosted(LanguageHost::default())));
             }
             "python" => (Language::Python, &python::OPTIONS),

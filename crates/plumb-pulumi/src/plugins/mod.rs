@@ -101,7 +101,7 @@ pub(crate) fn find(settings: &Settings, spec: &PackageSpec) -> Result<Option<Loc
 }
 
 pub(crate) fn find_installed(home: &Path, kind: &str, spec: &PackageSpec) -> Option<Location> {
-    if !is_set("PULUMI_IGNORE_AMBIENT_PLUGINS")
+    if !plumb_os::env::switch("PULUMI_IGNORE_AMBIENT_PLUGINS")
         && cache::is_plain_name(&spec.name)
         && let Ok(path) = which::which(executable_name(kind, &spec.name))
     {
@@ -119,7 +119,7 @@ pub(crate) async fn find_or_install(settings: &Settings, spec: &PackageSpec) -> 
     let wanted = format!("{} {}", spec.name, spec.version.as_deref().unwrap_or_default());
     let wanted = wanted.trim_end();
     let hint = format!("install it with `plumb plugin install resource {wanted}`");
-    if is_set("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION") {
+    if plumb_os::env::switch("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION") {
         return Err(failure!("the provider plugin `{wanted}` is not installed").with_hint(hint));
     }
     settings.events.report(Diagnostic::info(format!("installing the provider plugin `{wanted}`")));
@@ -139,8 +139,4 @@ fn debugged_port(name: &str) -> Result<Option<u16>> {
     let port = list.split(',').find_map(|entry| entry.trim().strip_prefix(name)?.strip_prefix(':'));
     port.map(|port| port.parse().map_err(|_| failure!("`{port}` in PULUMI_DEBUG_PROVIDERS is not a port")))
         .transpose()
-}
-
-pub(crate) fn is_set(variable: &str) -> bool {
-    std::env::var(variable).is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
 }
