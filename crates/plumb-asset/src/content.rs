@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use plumb_core::{Archive, ArchiveSource, Asset, AssetSource, Context, Map, Result, Value, bail, failure};
+use plumb_core::{
+    Archive, ArchiveSource, Asset, AssetSource, Context, Map, Result, Value, bail, failure, text::clean_path,
+};
 use url::Url;
 
 /// Is given each file's name, size and content.
@@ -92,7 +94,7 @@ impl Reader {
                 }
                 Value::Archive(archive) => self.visit(archive, &mut |inner, size, content| {
                     let path = if name.is_empty() { inner.to_owned() } else { format!("{name}/{inner}") };
-                    visitor(&clean(&path), size, content)
+                    visitor(&clean_path(&path), size, content)
                 })?,
                 _ => bail!("the member `{name}` is neither an asset nor an archive"),
             }
@@ -144,7 +146,7 @@ fn visit_folder(folder: &Path, visitor: &mut Visitor<'_>) -> Result<()> {
 fn visit_tar(stream: impl Read, visitor: &mut Visitor<'_>) -> Result<()> {
     for entry in tar::Archive::new(stream).entries()? {
         let mut entry = entry?;
-        let name = clean(&String::from_utf8_lossy(&entry.path_bytes()));
+        let name = clean_path(&String::from_utf8_lossy(&entry.path_bytes()));
         match entry.header().entry_type() {
             tar::EntryType::Directory => {}
             tar::EntryType::Regular => visitor(&name, entry.size(), &mut entry)?,
@@ -159,22 +161,8 @@ fn visit_zip(file: File, visitor: &mut Visitor<'_>) -> Result<()> {
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;
         if !entry.is_dir() {
-            visitor(&clean(&String::from_utf8_lossy(entry.name_raw())), entry.size(), &mut entry)?;
+            visitor(&clean_path(&String::from_utf8_lossy(entry.name_raw())), entry.size(), &mut entry)?;
         }
     }
     Ok(())
-}
-
-/// The shortest spelling of a path with slashes.
-pub(crate) fn clean(path: &str) -> String {
-    let rooted = path.starts_with('/');
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if rooted || parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    format!("{}{}", if rooted { "/" } else { "" }, parts.join("/"))
 }

@@ -8,7 +8,7 @@ use std::{
 
 use plumb_core::{Archive, Result, bail};
 
-use crate::content::{Reader, clean};
+use crate::content::Reader;
 
 const BLOCK: u64 = 512;
 const NAME_FIELD: usize = 100;
@@ -72,7 +72,7 @@ fn write_long_name(name: &str, out: &mut dyn Write) -> Result<()> {
     let with_digits = |length: usize| body.len() + length.to_string().len();
     let record = format!("{}{body}", with_digits(with_digits(body.len())));
     let (folder, file) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
-    let label = clean(&format!("{folder}PaxHeaders.0/{file}"));
+    let label = plumb_core::text::clean_path(&format!("{folder}PaxHeaders.0/{file}"));
     let label: String = label.chars().filter(char::is_ascii).take(NAME_FIELD).collect();
     let mut header = header(tar::EntryType::XHeader, 0, record.len() as u64);
     fill(&mut header.as_old_mut().name, label.trim_end_matches('/'));

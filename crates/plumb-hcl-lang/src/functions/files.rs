@@ -88,21 +88,7 @@ fn basename(path: &str) -> &str {
 
 /// Resolves `.` and `..` without looking at the disk.
 fn clean(path: &str) -> String {
-    let is_absolute = path.starts_with('/');
-    let mut parts: Vec<&str> = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
-            ".." if is_absolute => {}
-            _ => parts.push(part),
-        }
-    }
-    match (is_absolute, parts.join("/")) {
-        (true, joined) => format!("/{joined}"),
-        (false, joined) if joined.is_empty() => ".".to_owned(),
-        (false, joined) => joined,
-    }
+    Some(plumb_core::text::clean_path(path)).filter(|path| !path.is_empty()).unwrap_or_else(|| ".".to_owned())
 }
 
 fn file_exists(call: &Call) -> Outcome {
