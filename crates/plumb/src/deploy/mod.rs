@@ -4,7 +4,6 @@ pub mod commands;
 mod flags;
 mod hosts;
 pub mod import;
-mod import_code;
 mod operation;
 mod plan_file;
 mod policies;

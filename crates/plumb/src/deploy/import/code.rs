@@ -7,7 +7,7 @@ use plumb_package::{Dialect, Existing, Snippet};
 use plumb_project::Project;
 use plumb_schema::Package;
 
-use super::{Hosts, operation::Finished};
+use crate::deploy::{Hosts, operation::Finished};
 use crate::{app::App, terminal};
 
 pub fn dialect(project: &Project) -> Result<Dialect> {
