@@ -144,16 +144,16 @@ impl Worker {
         };
         let reports = reports.into_iter().map(prepare).collect::<Result<_>>()?;
         let out = out.unwrap_or_else(|| Box::new(io::stdout()));
-        let buffered = |out: Writer| EventLog::new(BufWriter::with_capacity(1 << 16, out));
-        let (mut terminal, mut document, mut logs) = (None, None, Vec::from_iter(event_log.map(buffered)));
-        logs.iter_mut().for_each(|log| log.lists_default_providers = true);
+        let (mut terminal, mut document, mut logs) = (None, None, Vec::from_iter(event_log));
         match display {
             Display::Plain | Display::Live => {
                 terminal = Some(Terminal::new(Screen::new(out, colour, display == Display::Live), detail));
             }
             Display::JsonDocument | Display::JsonSummary => document = Some((out, display)),
-            Display::JsonEvents => logs.push(buffered(out)),
+            Display::JsonEvents => logs.push(out),
         }
+        let logs =
+            logs.into_iter().map(|log| EventLog::new(BufWriter::with_capacity(1 << 16, log))).collect();
         let (run, epoch) = (Run::default(), Instant::now());
         Ok(Self { run, detail, epoch, terminal, document, logs, reports, stale: true, failure: None })
     }

@@ -223,7 +223,7 @@ impl Run {
     }
 }
 
-/// Whether a step is left out of views, as Pulumi leaves out its default providers. One that
+/// Whether a step is left out of logs and views, as Pulumi leaves out its default providers. One that
 /// changes is kept, since it may be the first cause of much.
 pub(crate) fn is_routine(step: &Step) -> bool {
     step.quiet && step.urn.is_provider() && !matches!(step.op, Op::Update | Op::Replace)

@@ -25,13 +25,11 @@ pub struct EventLog<W> {
     line: Vec<u8>,
     sequence: u64,
     planning: bool,
-    /// Pulumi has every step of a default provider in a log, and leaves them out of `--json`.
-    pub(crate) lists_default_providers: bool,
 }
 
 impl<W: Write> EventLog<W> {
     pub fn new(out: W) -> Self {
-        Self { out, line: Vec::new(), sequence: 0, planning: false, lists_default_providers: false }
+        Self { out, line: Vec::new(), sequence: 0, planning: false }
     }
 
     pub fn write(&mut self, event: &Event) -> io::Result<()> {
@@ -66,8 +64,7 @@ impl<W: Write> EventLog<W> {
     }
 
     fn put_step(&mut self, kind: &str, step: &Step, status: Option<u8>) -> io::Result<()> {
-        let is_listed = self.lists_default_providers && step.urn.is_default_provider();
-        if status.is_none() && !is_listed && crate::run::is_routine(step) {
+        if status.is_none() && crate::run::is_routine(step) {
             return Ok(());
         }
         let metadata = Metadata {

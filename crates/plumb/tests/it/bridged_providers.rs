@@ -82,9 +82,7 @@ fn up(sandbox: &Sandbox, flags: &str) -> Vec<String> {
         let op = step["op"]
             .as_str()
             .filter(|op| ["create", "update", "replace", "import", "delete"].contains(op))?;
-        let urn: plumb_core::Urn = step["urn"].as_str()?.parse().unwrap();
-        (op == "update" || op == "replace" || !urn.is_default_provider())
-            .then(|| format!("{op} {}", urn.name()))
+        Some(format!("{op} {}", step["urn"].as_str()?.rsplit("::").next()?))
     };
     let mut steps: Vec<_> = sandbox.read("events.jsonl").lines().filter_map(describe).collect();
     steps.sort();

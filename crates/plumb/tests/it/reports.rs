@@ -121,13 +121,3 @@ fn a_json_summary_is_all_that_is_printed_and_says_why_a_run_failed() {
     let [job] = &summary["resources"].as_array().unwrap()[..] else { panic!("{summary}") };
     assert_eq!((&job["name"], &job["op"]), (&"job".into(), &"create".into()));
 }
-
-#[test]
-fn a_default_provider_is_in_the_event_log_but_not_in_the_json_output() {
-    let program =
-        "name: demo\nruntime: yaml\nresources:\n  a: {type: plumb:File, properties: {path: a, content: a}}\n";
-    let sandbox = Sandbox::with_stack(&[("Pulumi.yaml", program)]);
-    let printed = sandbox.ok("up --yes -f --json --event-log events.jsonl");
-    let provider = r#""type":"pulumi:providers:plumb""#;
-    assert!(sandbox.read("events.jsonl").contains(provider) && !printed.contains(provider), "{printed}");
-}
