@@ -28,7 +28,7 @@ pub struct Intent {
     pub slot: Option<Slot>,
     /// As the program gave them. Kept only where the plan is to be saved, or is to bind.
     pub inputs: Map,
-    /// The options that bind, by their names in programs. Kept along with `inputs`, except by the first plans.
+    /// The options that bind, by their names in programs. Kept along with `inputs`.
     pub options: Option<Map>,
     pub placement: Option<Arc<Placement>>,
     /// What a new object was planned with, so that the update gives it the name that was shown.
